@@ -1,0 +1,64 @@
+"""The options of reading. The command imports this for `--help`, so it stays free of pandas and NumPy."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sureness.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read a table of trials."""
+
+    participant: str | None = None
+    """Column that says who did the trial."""
+    trial: str | None = None
+    """Column with the order of a participant's trials."""
+    item: str | None = None
+    """Column that names the question or item."""
+    stimulus: str | None = None
+    """Column with the stimulus class, or a signed strength."""
+    response: str | None = None
+    """Column with the class that was chosen."""
+    correct: str | None = None
+    """Column that says whether the response was right."""
+    confidence: str | None = None
+    """Column with the confidence rating."""
+    strength: str | None = None
+    """Column with the unsigned physical strength of the stimulus."""
+    level: str | None = None
+    """Column with difficulty labels, each with a sensitivity of its own."""
+    count: str | None = None
+    """Column with the number of trials that each row stands for."""
+    scale: tuple[float, float] | None = None
+    """The lowest and the highest rating that could be given."""
+    step: float | None = None
+    """The distance between neighbouring ratings."""
+    bins: int | None = None
+    """Cut each participant's ratings into this many levels, at their quantiles."""
+    by: list[str] | None = None
+    """Column whose conditions are fitted apart. Repeatable."""
+    where: str | None = None
+    """Keep only the rows for which this holds, such as 'Training == 0'."""
+    missing: list[str] | None = None
+    """A code that means no answer, as VALUE or COLUMN=VALUE. Repeatable."""
+    responses: tuple[str, str] | None = None
+    """The responses that are right for the first and the second stimulus class."""
+
+    def __post_init__(self) -> None:
+        for name in ("by", "missing", "responses"):
+            if (value := getattr(self, name)) is not None:
+                several = isinstance(value, Iterable) and not isinstance(value, str)
+                labels = map(str, value if several else [value])
+                object.__setattr__(self, name, tuple(labels) if name == "responses" else list(labels))
+        if self.responses is not None and len(self.responses) != 2:
+            raise InputError("--responses takes two labels: FIRST SECOND.")
+        if self.scale is not None and not (
+            len(self.scale) == 2 and -math.inf < self.scale[0] < self.scale[1] < math.inf
+        ):
+            raise InputError(f"--scale takes the lowest rating and then the highest, not {self.scale}.")
+        if self.step is not None and not 0 < self.step < math.inf:
+            raise InputError(f"--step must be above 0, not {self.step}.")
+        if self.bins is not None and self.bins not in range(2, 101):
+            raise InputError(f"--bins must be a whole number from 2 to 100, not {self.bins}.")

@@ -1,0 +1,111 @@
+"""From a column of ratings to the scale that they were given on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sureness.data.cells import Cells, index_type
+from sureness.data.coded import Scale
+from sureness.data.options import Reading
+from sureness.data.strays import stray_ratings
+from sureness.data.table import listing, plural
+from sureness.errors import InputError
+
+MOST_LEVELS = 21
+CONVENTIONAL = ((0.5, 1.0), (0.0, 1.0), (-1.0, 1.0), (50.0, 100.0), (0.0, 100.0))
+
+
+class Ratings(NamedTuple):
+    columns: dict[str, np.ndarray]
+    scale: Scale
+    note: str
+
+
+def read_ratings(cells: Cells, reading: Reading) -> Ratings:
+    cells.require_numbers()
+    numbers = cells.numbers.round(10)  # 0.1 + 0.2 is the rating 0.3.
+    used = np.unique(numbers[cells.present])
+    if reading.scale is None:
+        if not len(used):
+            raise InputError(f'{cells.table.source}, column "{cells.name}" holds no ratings.')
+        strays = stray_ratings(used)
+        rest = np.setdiff1d(used, strays, assume_unique=True)
+        others = f"the other ratings, {rest[0]:g} to {rest[-1]:g}" if len(rest) else "any usual scale"
+        cells.refuse(
+            np.isin(numbers, strays),
+            f"lies apart from {others}. If it means no answer, pass {{}}; if it is a rating, "
+            "state the range with --scale LOW HIGH.",
+        )
+    scale = _scale(used, reading, len(cells.codes))
+    low, high = scale.low, scale.high
+    beyond = np.maximum(low - numbers, numbers - high)
+    cells.refuse(
+        beyond >= (_overshoot(low, high) if scale.continuous else 1e-9),
+        f"is outside the scale, {low:g} to {high:g}. Correct it, change --scale or, "
+        "if it means no answer, pass {}.",
+    )
+    columns = {"confidence": cells.spread(numbers.clip(low, high))}
+    if scale.continuous:
+        note = f"continuous from {low:g} to {high:g}, in steps of {scale.step:.3g}"
+        if (clipped := cells.present & (beyond > 0)).any():
+            note += f"; {plural(clipped[cells.codes].sum(), 'rating')} just outside moved to the nearest end"
+        return Ratings(columns, scale, note)
+    levels = np.array(scale.levels)
+    index = np.searchsorted((levels[1:] + levels[:-1]) / 2, numbers)
+    cells.refuse(
+        np.abs(levels[index] - numbers) > scale.step / 20,
+        f"is not a whole number of steps of {scale.step:g} from {low:g}. Change --step or --scale.",
+    )
+    columns["rating"] = cells.spread(index.astype(index_type(len(levels))))
+    note = f"{plural(len(levels), 'level')} from {low:g} to {high:g}"
+    if unused := [f"{level:g}" for level in np.delete(levels, index[cells.present])]:
+        note += f"; nobody used {listing(unused)}"
+    return Ratings(columns, scale, note)
+
+
+def _scale(used: np.ndarray, reading: Reading, n_rows: int) -> Scale:
+    low, high = map(float, reading.scale or (used[0], used[-1]))
+    inside = used[(used >= low) & (used <= high)]
+    if levels := _levels(inside, low, high, reading.step):
+        step = reading.step or (float(np.median(np.diff(levels)).round(10)) if len(levels) > 1 else 1.0)
+        return Scale(low, high, step, levels)
+    if reading.scale is None:
+        low, high = next((ends for ends in CONVENTIONAL if _suits(used, *ends)), (low, high))
+    return Scale(low, high, reading.step or _step(used, high - low, repeats=len(used) < n_rows))
+
+
+def _levels(used: np.ndarray, low: float, high: float, step: float | None) -> tuple[float, ...]:
+    """The levels of the scale, or none if it is continuous."""
+    span, marks = high - low, np.append(used, [low, high])
+    if step is None and len(used) > MOST_LEVELS:
+        return ()
+    if step is None and span < MOST_LEVELS and not (marks % 1).any():
+        step = 1
+    if step is not None or span == 0:
+        n = int(span / (step or 1) + 1.05)
+        return tuple((low + (step or 1) * np.arange(n)).round(10).tolist()) if n <= MOST_LEVELS else ()
+    for n in range(1, MOST_LEVELS):
+        position = (marks - low) / span * n
+        if np.abs(position - position.round()).max() < 1e-4:
+            return tuple(np.linspace(low, high, n + 1).round(10).tolist())
+    return tuple(used.tolist())
+
+
+def _overshoot(low: float, high: float) -> float:
+    """Sliders report a pixel or two beyond their ends."""
+    return min(1, 0.02 * (high - low))
+
+
+def _suits(used: np.ndarray, low: float, high: float) -> bool:
+    slack = _overshoot(low, high)
+    return bool(used[0] > low - slack and high - 0.1 * (high - low) <= used[-1] < high + slack)
+
+
+def _step(used: np.ndarray, span: float, repeats: bool) -> float:
+    finest, gaps = span / 10_000, np.diff(used)
+    if not repeats or not len(gaps) or (median := float(np.median(gaps))) <= finest:
+        return finest
+    multiples = gaps / gaps.min()
+    on_grid = np.allclose(multiples, multiples.round(), rtol=0, atol=1e-3)
+    # A slider's pixels, once rounded, are only nearly even.
+    return float(f"{median:.6g}") if on_grid or np.mean(np.abs(gaps / median - 1) < 0.1) > 0.5 else finest

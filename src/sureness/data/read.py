@@ -1,0 +1,125 @@
+"""From files or a DataFrame to `Trials`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sureness.data.bins import quantile_bins
+from sureness.data.cells import ABSENT, Cells
+from sureness.data.coded import Coded, Scale
+from sureness.data.decisions import read_decisions
+from sureness.data.files import Paths, load
+from sureness.data.missing import blank_missing
+from sureness.data.options import Reading
+from sureness.data.ratings import Ratings, read_ratings
+from sureness.data.roles import ROLES, find_columns, label_columns
+from sureness.data.table import Table, plural
+from sureness.data.trials import Trials
+from sureness.data.units import find_people, find_units
+from sureness.data.values import Unsuited
+from sureness.data.where import rows_where
+from sureness.errors import InputError
+
+
+def read(data: Paths | pd.DataFrame | Trials, **options: Any) -> Trials:
+    """Read a file, a folder, a list of files or a DataFrame, with one row a trial.
+
+    The options are the fields of `Reading`. `Trials` are returned as they are or, given options,
+    read again from their source with those options replacing the earlier ones.
+    """
+    options = {name: value for name, value in options.items() if value is not None}
+    if not isinstance(data, Trials):
+        reading = Reading(**options)
+        return _understand(load(data, label_columns(reading)), reading)
+    reading, table = replace(data.reading, **options), data.table
+    if reading == data.reading:
+        return data
+    # Only a column that has newly become a label may have lost its spelling.
+    if table.files and any(table.frame[name].dtype != "category" for name in _labels(table, reading)):
+        table = load([file.path for file in table.files], label_columns(reading))
+    return _understand(table, reading)
+
+
+def _labels(table: Table, reading: Reading) -> list[str]:
+    return [name for role, name in find_columns(table, reading).items() if ROLES[role].label]
+
+
+def _understand(table: Table, reading: Reading) -> Trials:
+    names = find_columns(table, reading)
+    by = _conditions(table, reading, names.get("participant"))
+    kept, left_out = _select(table, reading, by)
+    rows = None if kept is None else np.flatnonzero(kept).astype(np.int32)
+    person, people = find_people(table, names.get("participant"), kept)
+    unit, units = find_units(person, people, by, rows)
+    cells = {
+        role: blank_missing(Cells.of(table, name).take(rows), reading, role)
+        for role, name in names.items()
+        if role != "participant"
+    }
+
+    columns: dict[str, np.ndarray] = {"count": np.broadcast_to(1.0, len(unit))}
+    named = "" if "participant" in names or len(people) == 1 else ", named after their files"
+    notes = {"participant": plural(len(people), "participant") + named}
+    labels, unsuited, faults, scale = {}, {}, {}, None
+    for role in cells:
+        try:
+            if decode := ROLES[role].decode:
+                columns[role], labels[role], notes[role] = decode(cells[role])
+        except Unsuited as error:
+            unsuited[role] = str(error)
+    decisions = read_decisions(cells, reading.responses, columns["count"])
+    if "confidence" in cells:
+        try:
+            ratings = read_ratings(cells["confidence"], reading)
+            if reading.bins:
+                ratings = _binned(
+                    ratings, person if rows is None else person[rows], columns["count"], reading.bins
+                )
+            columns, scale, notes["confidence"] = columns | ratings.columns, ratings.scale, ratings.note
+        except InputError as error:
+            if not decisions.unsuited:
+                raise
+            faults["confidence"], notes["confidence"] = str(error), "not understood"
+
+    labels = {role: found for role, found in labels.items() if ROLES[role].label}
+    coded = Coded(unit, len(units), decisions.columns | columns, labels, scale)
+    notes, unsuited = decisions.notes | notes, decisions.unsuited | unsuited
+    return Trials(table, reading, names, units, coded, notes, unsuited, faults, left_out, rows)
+
+
+def _conditions(table: Table, reading: Reading, participant: str | None) -> list[Cells]:
+    names = dict.fromkeys(table.find(name, "--by") for name in reading.by or ())
+    if clash := names.keys() & {participant, "participant"}:
+        raise InputError(f'--by "{clash.pop()}" is not a condition: participants are always fitted apart.')
+    return [blank_missing(Cells.of(table, name), reading) for name in names]
+
+
+def _select(
+    table: Table, reading: Reading, by: list[Cells]
+) -> tuple[np.ndarray | None, tuple[tuple[str, int], ...]]:
+    """Which rows are read at all (None for every row), and why the others are not."""
+    kept, left_out = np.ones(len(table.frame), bool), []
+    if reading.where is not None:
+        kept = rows_where(table, reading.where)
+        left_out.append((f"not {reading.where}", int((~kept).sum())))
+    for cells in by:
+        if (lost := cells.blank[cells.codes] & kept).any():
+            left_out.append((f'no value in "{cells.name}"', int(lost.sum())))
+            kept = kept & ~lost
+        if not kept.any():
+            raise InputError(f'{table.source}, column "{cells.name}" (from --by) holds no values.')
+    return None if kept.all() else kept, tuple(left_out)
+
+
+def _binned(ratings: Ratings, person: np.ndarray, count: np.ndarray, k: int) -> Ratings:
+    confidence = ratings.columns["confidence"]
+    rated = ~np.isnan(confidence)
+    rating = np.full(len(rated), ABSENT, np.int8)
+    rating[rated] = quantile_bins(person[rated], confidence[rated], count[rated], int(k))
+    return Ratings(
+        {"confidence": np.where(rated, rating + 1.0, np.nan), "rating": rating},
+        Scale(1.0, float(k), 1.0, tuple(np.arange(1.0, k + 1).tolist())),
+        f"{ratings.note}; cut into {k} levels at each participant's quantiles",
+    )

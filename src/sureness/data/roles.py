@@ -1,0 +1,75 @@
+"""The roles that a column can have, and which column has which."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sureness.data import values
+from sureness.data.cells import Cells
+from sureness.data.options import Reading
+from sureness.data.table import Table, fold, listing
+from sureness.errors import InputError
+
+
+@dataclass(frozen=True)
+class Role:
+    aliases: tuple[str, ...] = ()
+    """Names, besides its own, under which its column is found."""
+    hints: tuple[str, ...] = ()
+    """Names that are only suggested, being too common in other senses."""
+    decode: Callable[[Cells], values.Decoded] | None = None
+    """None for the roles that are read together with others."""
+    label: bool = False
+    """Whether its values are names, to be kept as typed."""
+    missing: values.Missing | None = None
+    """Which values a `--missing VALUE` may remove from it."""
+
+
+# From the most basic to the least, which is the order of complaints and of reasons to leave a row out.
+ROLES = {
+    "participant": Role(aliases=("subj_idx",), label=True),
+    "stimulus": Role(hints=("stim", "target", "cresp", "corrans"), missing=values.unless_a_class),
+    "response": Role(hints=("resp", "choice", "answer"), missing=values.unless_a_class),
+    "correct": Role(aliases=("accuracy",), hints=("acc", "cor"), missing=values.unless_right_or_wrong),
+    "confidence": Role(hints=("conf", "rating", "cj"), missing=values.always),
+    "strength": Role(decode=values.strengths, missing=values.if_a_code),
+    "level": Role(decode=values.levels, label=True, missing=values.if_a_code),
+    "item": Role(decode=values.names, label=True),
+    "trial": Role(decode=values.order),
+    "count": Role(decode=values.counts),
+}
+
+
+def label_columns(reading: Reading) -> set[str]:
+    """The folded names of the columns that may hold labels."""
+    names = list(reading.by or ())
+    for name, role in ROLES.items():
+        if role.label:
+            names += [name, *role.aliases, getattr(reading, name) or name]
+    return {fold(str(name)) for name in names}
+
+
+def find_columns(table: Table, reading: Reading) -> dict[str, str]:
+    """The column of each role that has one."""
+    given = {r: table.find(name, f"--{r}") for r in ROLES if (name := getattr(reading, r)) is not None}
+    free = [name for name in table.frame.columns if name not in given.values()]
+    columns = {}
+    for name, role in ROLES.items():
+        found = [given[name]] if name in given else [c for c in free if fold(c) in (name, *role.aliases)]
+        if len(found) > 1:
+            remedy = f"Name one with --{name}" if len(set(found)) > 1 else "Rename all but one"
+            raise InputError(f"{table.source} has several {name} columns: {listing(found)}. {remedy}.")
+        if found:
+            columns[name] = found[0]
+    for name, column in columns.items():
+        for file in table.files:
+            if column not in file.columns:
+                raise InputError(
+                    f'{file.path} lacks the {name} column, "{column}", that other files have. '
+                    "Add the column or leave the file out."
+                )
+    return columns
+
+
+def not_found(table: Table, role: str) -> str:
+    hints = ROLES[role].hints if role in ROLES else ()
+    return f"{table.source} has no {role} column; name one with --{role}. {table.suggest(role, *hints)}"

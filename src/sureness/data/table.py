@@ -1,0 +1,73 @@
+"""The rows as they were given, and how to point at one in a message."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+import pandas as pd
+
+from sureness.errors import InputError
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    columns: tuple[str, ...]
+    start: int
+    """The position of its first row in the table."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    frame: pd.DataFrame
+    """From files, its index is each row's number in a spreadsheet."""
+    source: str
+    files: tuple[File, ...] = ()
+
+    def find(self, name: str, option: str = "") -> str:
+        """The column of this name: as spelled if there is one, else in any letter case."""
+        name, names = str(name), list(self.frame.columns)
+        found = [n for n in names if n == name] or [n for n in names if fold(n) == fold(name)]
+        if len(found) == 1:
+            return found[0]
+        wanted = f'"{name}"' + (f" (from {option})" if option else "")
+        if found:
+            raise InputError(f"{self.source} has {len(found)} columns named {wanted}; rename all but one.")
+        raise InputError(f"{self.source} has no column {wanted}. {self.suggest(name)}")
+
+    def suggest(self, *wanted: str) -> str:
+        """A sentence that lists the columns most like any of `wanted`, or else all of them."""
+        names = {fold(name): name for name in self.frame.columns}
+        near = [key for word in map(fold, wanted) for key in get_close_matches(word, names, cutoff=0.7)]
+        near += [key for key in names if fold(wanted[0]) in key]
+        if near:
+            return f"Nearest: {listing([names[key] for key in dict.fromkeys(near)])}."
+        return f"Its columns are {listing(list(self.frame.columns), 20)}."
+
+    def place(self, column: str, position: int) -> str:
+        row = self.frame.index[position]
+        if not self.files:
+            return f'{self.source}, column "{column}", row with index {row}'
+        file = self.files[bisect_right([file.start for file in self.files], position) - 1]
+        return f'{file.path}, column "{column}", row {row}'
+
+
+def fold(name: str) -> str:
+    """A column's name without the differences that don't matter."""
+    return re.sub(r"[\s_]+", "_", name.strip()).casefold()
+
+
+def listing(labels: Sequence[object], most: int = 6) -> str:
+    return ", ".join(map(str, labels[:most])) + (", ..." if len(labels) > most else "")
+
+
+def plural(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def missing_options(codes: Iterable[str]) -> str:
+    """The options that declare these codes, ready to paste into a shell."""
+    return " ".join(f"--missing {c}" if re.fullmatch(r"[\w.=+-]+", c) else f'--missing "{c}"' for c in codes)

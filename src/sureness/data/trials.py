@@ -1,0 +1,174 @@
+"""A data set once it has been understood."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from sureness.data.cells import Cells, absent
+from sureness.data.coded import Coded, Scale
+from sureness.data.missing import blank_missing
+from sureness.data.options import Reading
+from sureness.data.roles import ROLES, not_found
+from sureness.data.table import Table, plural
+from sureness.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trials:
+    """Validated trials. Methods return new `Trials`, and record which rows they left out and why."""
+
+    table: Table
+    reading: Reading
+    columns: Mapping[str, str]
+    """The column found for each role."""
+    _units: pd.DataFrame
+    _all: Coded
+    """Every role there is, missing values included."""
+    notes: Mapping[str, str] = field(default_factory=dict)
+    """How each role was understood."""
+    unsuited: Mapping[str, str] = field(default_factory=dict)
+    """Why a role can't be had from its column."""
+    faults: Mapping[str, str] = field(default_factory=dict)
+    """Errors in a role's column that wait until a model has had the chance to refuse the task itself."""
+    left_out: tuple[tuple[str, int], ...] = ()
+    """Each reason, with its number of rows."""
+    _rows: np.ndarray | None = None
+    """Positions in the table; None for all."""
+    _roles: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        for array in (self._all.unit, *self._all.columns.values()):
+            array.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def __repr__(self) -> str:
+        return self.account()
+
+    @property
+    def source(self) -> str:
+        return self.table.source
+
+    @property
+    def units(self) -> pd.DataFrame:
+        """A row for everyone who gets a fit: `participant`, then the `by` columns."""
+        return self._units.copy(deep=False)
+
+    @property
+    def scale(self) -> Scale:
+        if self._all.scale is None:
+            raise InputError(self._why_not("confidence"))
+        return self._all.scale
+
+    @cached_property
+    def coded(self) -> Coded:
+        """The roles that `complete` was asked for or, before that, those with no missing values."""
+        columns = self._all.columns
+        roles = self._roles or [role for role, values in columns.items() if not absent(values).any()]
+        labels = {role: names for role, names in self._all.labels.items() if role in roles}
+        return replace(self._all, columns={role: columns[role] for role in roles}, labels=labels)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The source's rows that are now kept, aligned with `coded`."""
+        frame = self.table.frame if self._rows is None else self.table.frame.iloc[self._rows]
+        frame = frame.reset_index(drop=True)
+        if self.table.files:  # A DataFrame keeps the types that its owner chose.
+            for name in frame.columns.drop_duplicates(keep=False):
+                frame[name] = (
+                    frame[name].astype(str) if name == self.columns.get("participant") else self.column(name)
+                )
+        return frame
+
+    def column(self, name: str) -> pd.Series:
+        """A column of `frame`, named in any letter case, as numbers where all its values are numbers."""
+        name = self.table.find(name)
+        role = next((role for role, column in self.columns.items() if column == name), None)
+        return (
+            blank_missing(Cells.of(self.table, name), self.reading, role)
+            .take(self._rows)
+            .typed()
+            .rename(name)
+        )
+
+    def has(self, role: str) -> bool:
+        return role in self._all
+
+    def complete(self, needs: Sequence[str], optional: Sequence[str] = ()) -> Self:
+        """Only the rows with a value for every role in `needs`, and for those in `optional` that exist."""
+        roles = {
+            *needs,
+            *(role for role in optional if self.has(role) or _basis(role) in self.faults),
+            "count",
+        }
+        roles |= {_basis(role) for role in roles}
+        rank = {role: i for i, role in enumerate(ROLES)}
+        ordered = sorted(roles, key=lambda role: (rank.get(_basis(role), len(rank)), role))
+        for role in ordered:
+            if not self.has(role):
+                raise InputError(self._why_not(role))
+        kept, reasons = np.ones(len(self), bool), []
+        for role in ordered:
+            if role not in ("rating", "count") and (lost := absent(self._all[role]) & kept).any():
+                reasons.append(
+                    ("neither right nor wrong" if role == "correct" else f"no {role}", int(lost.sum()))
+                )
+                kept &= ~lost
+        return replace(self._take(kept, reasons), _roles=tuple(ordered))
+
+    def keep(self, mask: np.ndarray | pd.Series, reason: str) -> Self:
+        """Only the rows where `mask` is true. The account gives `reason` for the others."""
+        kept = np.asarray(mask, bool)
+        if kept.shape != (len(self),):
+            raise ValueError(f"The mask has shape {kept.shape}, but there are {len(self)} rows.")
+        return self._take(kept, [(reason, int((~kept).sum()))])
+
+    def account(self) -> str:
+        """What was understood, for the user to check."""
+        lines = [f"Read {plural(len(self.table.frame), 'row')} from {self.source}"]
+        for role in ROLES:
+            said = [f'"{self.columns[role]}"'] if role in self.columns else []
+            said += [self.notes[role]] if self.notes.get(role) else []
+            if said:
+                lines.append(f"  {role:<12} {': '.join(said)}")
+        if by := list(self._units.columns[1:]):
+            conditions = plural(len(self._units[by].dropna().drop_duplicates()), "condition")
+            lines.append(f"  {'by':<12} " + ", ".join(f'"{name}"' for name in by) + f": {conditions}")
+        lines += [f"  {'left out':<12} {plural(n, 'row')}: {reason}" for reason, n in self.left_out]
+        active = np.zeros(len(self._units), bool)
+        active[self._all.unit] = True
+        people = self._units["participant"]
+        lines.append(
+            f"Using {plural(len(self), 'row')} from {plural(people[active].nunique(), 'participant')}"
+        )
+        if idle := people.nunique() - people[active].nunique():
+            lines[-1] += f"; {idle:,} more with no usable trial"
+        return "\n".join(lines)
+
+    def _take(self, kept: np.ndarray, reasons: list[tuple[str, int]]) -> Self:
+        if kept.all():
+            return self
+        rows = np.arange(len(self), dtype=np.int32) if self._rows is None else self._rows
+        # Indexing would turn a broadcast count of 1 into eight bytes a row.
+        columns = {r: v[kept] if v.strides[0] else v[: kept.sum()] for r, v in self._all.columns.items()}
+        coded = replace(self._all, unit=self._all.unit[kept], columns=columns)
+        return replace(self, _all=coded, _rows=rows[kept], left_out=(*self.left_out, *reasons))
+
+    def _why_not(self, role: str) -> str:
+        if role == "rating" and self._all.scale is not None:
+            return (
+                f'{self.source}: column "{self.columns["confidence"]}" is continuous, from {self.scale.low:g} to '
+                f"{self.scale.high:g}, and this model needs rating levels. Cut it with --bins, such as --bins 4."
+            )
+        role = _basis(role)
+        return self.faults.get(role) or self.unsuited.get(role) or not_found(self.table, role)
+
+
+def _basis(role: str) -> str:
+    """A rating is the level of a confidence, and has no column of its own."""
+    return "confidence" if role == "rating" else role

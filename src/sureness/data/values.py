@@ -1,0 +1,114 @@
+"""What a column's values mean, for the roles that can be read alone, and which of them can be missing."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sureness.data.cells import Cells, index_type
+from sureness.data.strays import far_codes, is_code
+from sureness.data.table import listing
+from sureness.errors import InputError
+
+
+class Decoded(NamedTuple):
+    values: np.ndarray
+    labels: tuple[str, ...] = ()
+    note: str = ""
+    """What the account says of it."""
+
+
+class Unsuited(InputError):
+    """The column is sound, but can't have this role. Only a model that needs the role is stopped."""
+
+
+def strengths(cells: Cells) -> Decoded:
+    cells.require_numbers()
+    sizes = cells.numbers[cells.present]
+    cells.refuse(
+        cells.numbers < 0,
+        "is negative, but --strength is unsigned. Give a signed strength as --stimulus or, "
+        "if this means no value, pass {}.",
+    )
+    cells.refuse(np.isin(cells.numbers, far_codes(sizes)), "looks like a code for no value. If so, pass {}.")
+    note = f"{len(np.unique(sizes)):,} values from {sizes.min():g} to {sizes.max():g}" if len(sizes) else ""
+    return Decoded(cells.spread(cells.numbers), note=note)
+
+
+def levels(cells: Cells) -> Decoded:
+    """Labels among which 1 and 1.0 are the same."""
+    if not cells.numeric:
+        return names(cells)
+    distinct, index = np.unique(cells.numbers[cells.present], return_inverse=True)
+    return _indexed(cells, index, [f"{number:.15g}" for number in distinct])
+
+
+def names(cells: Cells) -> Decoded:
+    """Labels as typed."""
+    distinct, first, index = np.unique(cells.text[cells.present], return_index=True, return_inverse=True)
+    ranked = np.argsort(cells.numbers[cells.present][first], kind="stable")
+    return _indexed(cells, np.argsort(ranked)[index], distinct[ranked].tolist())
+
+
+def _indexed(cells: Cells, index: np.ndarray, labels: list[str]) -> Decoded:
+    lookup = np.zeros(len(cells.blank), index_type(len(labels)))
+    lookup[cells.present] = index
+    return Decoded(cells.spread(lookup), tuple(labels), f"{len(labels):,} labels: {listing(labels)}")
+
+
+def order(cells: Cells) -> Decoded:
+    try:
+        cells.refuse(np.isnan(cells.numbers), "is not a number, so it gives no order of trials.")
+    except InputError as error:
+        raise Unsuited(*error.args) from None
+    return Decoded(cells.spread(cells.numbers))
+
+
+def counts(cells: Cells) -> Decoded:
+    values = cells.spread(cells.numbers)
+    if (bad := ~(values >= 0)).any():
+        row = int(bad.argmax())
+        raise InputError(
+            f"{cells.place(row)}: {cells.label(row)} is not a number of trials. "
+            "Correct it or, if the rows are not tallies, rename the column."
+        )
+    return Decoded(values, note=f"{values.sum():,.10g} trials in all")
+
+
+Missing = Callable[[Cells, np.ndarray], np.ndarray]
+"""Of the values that match a `--missing VALUE`, those that are missing in this column."""
+
+
+def always(cells: Cells, matched: np.ndarray) -> np.ndarray:
+    return matched
+
+
+def if_a_code(cells: Cells, matched: np.ndarray) -> np.ndarray:
+    """A 0 or 9 that means no answer elsewhere is an ordinary strength or level."""
+    return matched & (~(cells.numbers >= 0) | is_code(cells.numbers))
+
+
+def unless_right_or_wrong(cells: Cells, matched: np.ndarray) -> np.ndarray:
+    return matched & ~np.isin(cells.numbers, (0, 1))
+
+
+def unless_a_class(cells: Cells, matched: np.ndarray) -> np.ndarray:
+    """With ratings of 0 missing, the stimuli 0 and 1 are still two classes."""
+    if not matched.any():
+        return matched
+    codes = matched & is_code(cells.numbers)
+    return codes if len(class_keys(cells.without(codes))[0]) == 2 else matched
+
+
+def class_keys(cells: Cells) -> tuple[list[float | str], np.ndarray]:
+    """The classes in order, and the class of each present value. Case and spelling of numbers don't count."""
+    numbers = cells.numbers[cells.present]
+    if cells.numeric:
+        distinct, index = np.unique(numbers, return_inverse=True)
+        return distinct.tolist(), index
+    words = (" ".join(text.casefold().split()) for text in cells.text[cells.present])
+    keys = [
+        word if np.isnan(number) else number for number, word in zip(numbers.tolist(), words, strict=True)
+    ]
+    rank = {key: i for i, key in enumerate(sorted(set(keys), key=lambda key: (isinstance(key, str), key)))}
+    return list(rank), np.array([rank[key] for key in keys], int)
