@@ -47,6 +47,8 @@ class Cells:
         text = self.values.astype(str).str.strip()
         if self.values.dtype.kind == "f":  # One empty cell is enough for pandas to turn 7 into 7.0.
             text = text.str.removesuffix(".0")
+        elif self.values.dtype.kind == "O":  # An accent can be stored in two ways.
+            text = text.str.normalize("NFC")
         return np.append(text.to_numpy(object), "")
 
     @cached_property
@@ -76,6 +78,15 @@ class Cells:
 
     def without(self, missing: np.ndarray) -> Self:
         return replace(self, blank=self.blank | missing) if missing.any() else self
+
+    def caseless(self) -> Self:
+        """With "Easy" and "easy" as one label, in its commonest spelling. Aa and AA stay apart."""
+        words = pd.Index([text.casefold() if len(text) > 2 else text for text in self.text])
+        if self.numeric or words[self.present].is_unique:
+            return self
+        uses = pd.Series(np.bincount(self.codes[self.codes >= 0], minlength=len(words)))
+        commonest = uses.groupby(words).transform("idxmax").to_numpy()
+        return replace(self, codes=commonest.astype(index_type(len(words)))[self.codes])
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """From an entry per distinct value to an entry per row."""
@@ -123,16 +134,17 @@ def _parse(values: pd.Index) -> tuple[np.ndarray, np.ndarray]:
         blank = text.isin(BLANKS).to_numpy()
         text = text.replace(TRUTHS).str.replace("−", "-").str.removesuffix("%")
         commas = text[text.str.contains(",", regex=False)]
-        # With only 1,250 and its like to go by, the comma could as well mark thousands.
+        # With only 1,250 and its like to go by, the comma could as well mark thousands. So could the
+        # point of 1.250 among decimal commas. Neither is taken for a number.
         if not commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
-            text = text.str.replace(",", ".")
+            text = text.mask(text.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}")).str.replace(",", ".")
         numbers = pd.to_numeric(text.to_numpy(object), errors="coerce").astype(float)
     return np.where(np.isfinite(numbers), numbers, np.nan), blank
 
 
 def index_type(n: int) -> np.dtype:
     """The smallest signed integer that holds 0 to `n`."""
-    return np.min_scalar_type(-n - 1)
+    return np.min_scalar_type(-int(n) - 1)
 
 
 def absent(values: np.ndarray) -> np.ndarray:

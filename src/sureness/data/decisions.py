@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sureness.data.cells import ABSENT, Cells, index_type
-from sureness.data.strays import far_codes
+from sureness.data.strays import far_codes, is_code
 from sureness.data.table import listing
 from sureness.data.values import class_keys
 from sureness.errors import InputError
@@ -203,7 +203,7 @@ def _is_signed(stimulus: Classes, response: Classes | None) -> bool:
         return False
     if len(values) == 3 and values[1] >= 0:
         sizes = stimulus.sizes()
-        if -values[0] not in values or 4 * sizes[0] < sizes[1:].min():
+        if values[1] > 0 or -values[0] != values[2] or 4 * sizes[0] < sizes[1:].min():
             cells.refuse(
                 cells.numbers < 0, "is a third stimulus beside two classes. If it means none, pass {}."
             )
@@ -217,11 +217,16 @@ def _refuse_third_labels(
     if response is not None and responses is not None:
         response.cells.refuse(
             ~response.cells.matches(responses),
-            f"is neither of --responses {' '.join(responses)}. Correct those or, if it means no answer, pass {{}}.",
+            f"is neither of --responses {' '.join(responses)}. "
+            "Correct those or, if it means no answer, pass {}.",
         )
     if stimulus is None or response is None:
         return
     for role, odd, other in (("response", response, stimulus), ("stimulus", stimulus, response)):
+        if len(odd) == 2:  # A person who gave one response, or none, leaves room for a code as the other.
+            numbers = odd.cells.numbers
+            lone = is_code(numbers) & (numbers < 0) & ~np.isin(-numbers, numbers)
+            odd.cells.refuse(lone, f"looks like a code for no {role}. If so, pass {{}}.")
         shared = [i for i, key in enumerate(odd.keys[:6]) if key in other.keys[:2]]
         if role == "response":
             two_classes = signed or len(other) == 2
@@ -272,7 +277,8 @@ def _same_label(stimulus: Classes, response: Classes, found: Decisions) -> np.nd
         found.unsuited["correct"] = (
             f'{stimulus.cells.table.source}: columns "{stimulus.cells.name}" ({stimulus.listing()}) and '
             f'"{response.cells.name}" ({response.listing()}) are not one set of classes, so they don\'t say '
-            "which answers are right. Name such a column with --correct, or a code for no answer with --missing."
+            "which answers are right. Name such a column with --correct, "
+            "or a code for no answer with --missing."
         )
         return None
     shown, chosen = (
@@ -288,6 +294,6 @@ def _refuse_contradiction(derived: np.ndarray, correct: np.ndarray, cells: Mappi
         raise InputError(
             f"{cells['correct'].place(row)}: {cells['correct'].label(row)} contradicts stimulus "
             f"{cells['stimulus'].label(row)} and response {cells['response'].label(row)} ({clash.sum():,} of "
-            f"{len(clash):,} rows disagree). Check the columns of --stimulus, --response and --correct, pair the "
-            "labels with --responses FIRST SECOND, or leave such rows out with --where."
+            f"{len(clash):,} rows disagree). Check the columns of --stimulus, --response and --correct, "
+            "pair the labels with --responses FIRST SECOND, or leave such rows out with --where."
         )

@@ -30,6 +30,7 @@ OTHER_FORMATS = (
     ".gz",
 )
 SAMPLE_ROWS = 1000
+CHUNK_ROWS = 1_000_000
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -50,7 +51,9 @@ def load(data: Paths | pd.DataFrame, labels: Collection[str]) -> Table:
     frames = [f.rename(columns=lambda name: spelling.setdefault(fold(name), name)) for f in frames]
     starts = np.cumsum([0, *map(len, frames)]).tolist()
     files = tuple(map(File, paths, (tuple(f.columns) for f in frames), starts))
-    return Table(_stack(frames), f"{len(paths)} files ({listing([p.name for p in paths], 3)})", files)
+    return Table(
+        _stack(frames), f"the set of {len(paths)} files ({listing([p.name for p in paths], 3)})", files
+    )
 
 
 def _paths(data: Paths) -> list[Path]:
@@ -114,7 +117,7 @@ def _parse(text: TextIO, labels: Collection[str]) -> pd.DataFrame:
     names = [name.strip() for name in next(csv.reader([header], delimiter=delimiter, skipinitialspace=True))]
     start = text.tell()
 
-    def rows(**options: Any) -> pd.DataFrame:
+    def rows(**options: Any) -> Any:
         text.seek(start)
         return pd.read_csv(
             text,
@@ -128,10 +131,14 @@ def _parse(text: TextIO, labels: Collection[str]) -> pd.DataFrame:
             **options,
         )
 
-    # Categories keep the text as typed in a byte a cell, but are slow where most values differ.
+    # Categories take a byte a cell, but are slow where most values differ. Labels become categories only
+    # after parsing, a chunk at a time, because the parser's own would turn 007 into 7.
+    as_text = {i: object for i, name in enumerate(names) if fold(name) in labels}
     sample = rows(nrows=SAMPLE_ROWS, dtype=object).nunique()
-    varied = [n > SAMPLE_ROWS / 4 and fold(name) not in labels for name, n in zip(names, sample, strict=True)]
-    frame = rows(dtype={i: "category" for i in range(len(names)) if not varied[i]})
+    compact = {i: "category" for i, n in enumerate(sample) if n <= SAMPLE_ROWS / 4}
+    with rows(dtype=compact | as_text, chunksize=CHUNK_ROWS) as chunks:
+        parts = [chunk.astype(dict.fromkeys(as_text, "category")) for chunk in chunks]
+    frame = parts[0] if len(parts) == 1 else _stack(parts)
     frame.index = pd.RangeIndex(header_row + 1, header_row + 1 + len(frame))
     frame.columns = pd.Index([name or f"column {i}" for i, name in enumerate(names, 1)])
     return frame.dropna(how="all") if frame.iloc[:, 0].hasnans else frame
@@ -139,21 +146,23 @@ def _parse(text: TextIO, labels: Collection[str]) -> pd.DataFrame:
 
 def _stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """One frame under another. Plain `concat` would turn categories that differ into text, row by row."""
-    frames = [_number_repeats(frame) for frame in frames]
-    columns = {}
-    for key in dict.fromkeys(key for frame in frames for key in frame.columns):
-        parts = [f[key] if key in f else pd.Series(np.nan, f.index, "category") for f in frames]
+    keyed = [_by_name(frame) for frame in frames]
+    keys = list(dict.fromkeys(key for columns in keyed for key in columns))
+    stacked = pd.DataFrame(index=frames[0].index.append([frame.index for frame in frames[1:]]))
+    for i, key in enumerate(keys):
+        parts = [
+            columns[key] if key in columns else pd.Series(np.nan, frame.index, "category")
+            for columns, frame in zip(keyed, frames, strict=True)
+        ]
         if all(part.dtype == "category" for part in parts):
-            texts = [part.cat.rename_categories(part.cat.categories.astype(str)) for part in parts]
-            columns[key] = pd.Series(union_categoricals(texts))
+            texts = [pd.Categorical.from_codes(p.cat.codes, p.cat.categories.astype(str)) for p in parts]
+            stacked[i] = union_categoricals(texts)
         else:
-            columns[key] = pd.concat([pd.Series(np.asarray(part)) for part in parts], ignore_index=True)
-    stacked = pd.DataFrame(columns, copy=False)
-    stacked.index = pd.Index(np.concatenate([frame.index for frame in frames]))
-    return stacked.rename(columns=lambda key: key.partition("\n")[0])
+            stacked[i] = np.concatenate([np.asarray(part) for part in parts])
+    return stacked.set_axis([name for name, _ in keys], axis=1)
 
 
-def _number_repeats(frame: pd.DataFrame) -> pd.DataFrame:
-    """Tell columns of one name apart by trailing line ends, which no header holds."""
+def _by_name(frame: pd.DataFrame) -> dict[tuple[str, int], pd.Series]:
+    """Each column under its name, and the number of earlier columns of that name."""
     names = list(frame.columns)
-    return frame.set_axis([name + "\n" * names[:i].count(name) for i, name in enumerate(names)], axis=1)
+    return {(name, names[:i].count(name)): frame.iloc[:, i] for i, name in enumerate(names)}

@@ -36,14 +36,9 @@ def read(data: Paths | pd.DataFrame | Trials, **options: Any) -> Trials:
     reading, table = replace(data.reading, **options), data.table
     if reading == data.reading:
         return data
-    # Only a column that has newly become a label may have lost its spelling.
-    if table.files and any(table.frame[name].dtype != "category" for name in _labels(table, reading)):
+    if table.files and not label_columns(reading) <= label_columns(data.reading):
         table = load([file.path for file in table.files], label_columns(reading))
     return _understand(table, reading)
-
-
-def _labels(table: Table, reading: Reading) -> list[str]:
-    return [name for role, name in find_columns(table, reading).items() if ROLES[role].label]
 
 
 def _understand(table: Table, reading: Reading) -> Trials:
@@ -93,7 +88,7 @@ def _conditions(table: Table, reading: Reading, participant: str | None) -> list
     names = dict.fromkeys(table.find(name, "--by") for name in reading.by or ())
     if clash := names.keys() & {participant, "participant"}:
         raise InputError(f'--by "{clash.pop()}" is not a condition: participants are always fitted apart.')
-    return [blank_missing(Cells.of(table, name), reading) for name in names]
+    return [blank_missing(Cells.of(table, name), reading).caseless() for name in names]
 
 
 def _select(

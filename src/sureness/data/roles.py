@@ -7,6 +7,7 @@ from sureness.data import values
 from sureness.data.cells import Cells
 from sureness.data.options import Reading
 from sureness.data.table import Table, fold, listing
+from sureness.data.where import quoting_columns
 from sureness.errors import InputError
 
 
@@ -41,7 +42,7 @@ ROLES = {
 
 def label_columns(reading: Reading) -> set[str]:
     """The folded names of the columns that may hold labels."""
-    names = list(reading.by or ())
+    names = [*(reading.by or ()), *quoting_columns(reading.where or "")]
     for name, role in ROLES.items():
         if role.label:
             names += [name, *role.aliases, getattr(reading, name) or name]

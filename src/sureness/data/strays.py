@@ -47,7 +47,7 @@ def _below(ratings: np.ndarray) -> int:
         return 1
     negative, rest = ratings[ratings < 0], ratings[ratings >= 0]
     if len(negative) > 3:
-        return int(ratings[1] - ratings[0] > ratings[-1] - ratings[1])
+        return int(ratings[1] - ratings[0] >= ratings[-1] - ratings[1])
     codes = negative[negative % 1 == 0]  # Fractions are a slider's overshoot.
     if not len(codes) or not len(rest) or set(ratings[:4]) <= {-1, 0, 1}:
         return 0

@@ -13,7 +13,7 @@ from sureness.data.coded import Coded, Scale
 from sureness.data.missing import blank_missing
 from sureness.data.options import Reading
 from sureness.data.roles import ROLES, not_found
-from sureness.data.table import Table, plural
+from sureness.data.table import Table, listing, plural
 from sureness.errors import InputError
 
 
@@ -76,13 +76,17 @@ class Trials:
     @property
     def frame(self) -> pd.DataFrame:
         """The source's rows that are now kept, aligned with `coded`."""
+        return self._frame.copy(deep=False)
+
+    @cached_property
+    def _frame(self) -> pd.DataFrame:
         frame = self.table.frame if self._rows is None else self.table.frame.iloc[self._rows]
         frame = frame.reset_index(drop=True)
         if self.table.files:  # A DataFrame keeps the types that its owner chose.
             for name in frame.columns.drop_duplicates(keep=False):
-                frame[name] = (
-                    frame[name].astype(str) if name == self.columns.get("participant") else self.column(name)
-                )
+                frame[name] = self.column(name)
+            if "participant" in self.columns:
+                frame[self.columns["participant"]] = self._units["participant"].array.take(self._all.unit)
         return frame
 
     def column(self, name: str) -> pd.Series:
@@ -106,7 +110,7 @@ class Trials:
             *(role for role in optional if self.has(role) or _basis(role) in self.faults),
             "count",
         }
-        roles |= {_basis(role) for role in roles}
+        roles = (roles | {_basis(role) for role in roles}) - {"participant"}
         rank = {role: i for i, role in enumerate(ROLES)}
         ordered = sorted(roles, key=lambda role: (rank.get(_basis(role), len(rank)), role))
         for role in ordered:
@@ -116,7 +120,7 @@ class Trials:
         for role in ordered:
             if role not in ("rating", "count") and (lost := absent(self._all[role]) & kept).any():
                 reasons.append(
-                    ("neither right nor wrong" if role == "correct" else f"no {role}", int(lost.sum()))
+                    ("not scored right or wrong" if role == "correct" else f"no {role}", int(lost.sum()))
                 )
                 kept &= ~lost
         return replace(self._take(kept, reasons), _roles=tuple(ordered))
@@ -136,9 +140,9 @@ class Trials:
             said += [self.notes[role]] if self.notes.get(role) else []
             if said:
                 lines.append(f"  {role:<12} {': '.join(said)}")
-        if by := list(self._units.columns[1:]):
-            conditions = plural(len(self._units[by].dropna().drop_duplicates()), "condition")
-            lines.append(f"  {'by':<12} " + ", ".join(f'"{name}"' for name in by) + f": {conditions}")
+        for name in self._units.columns[1:]:
+            conditions = self._units[name].dropna().unique().tolist()
+            lines.append(f'  {"by":<12} "{name}": {listing(conditions, 12)}')
         lines += [f"  {'left out':<12} {plural(n, 'row')}: {reason}" for reason, n in self.left_out]
         active = np.zeros(len(self._units), bool)
         active[self._all.unit] = True
@@ -162,8 +166,9 @@ class Trials:
     def _why_not(self, role: str) -> str:
         if role == "rating" and self._all.scale is not None:
             return (
-                f'{self.source}: column "{self.columns["confidence"]}" is continuous, from {self.scale.low:g} to '
-                f"{self.scale.high:g}, and this model needs rating levels. Cut it with --bins, such as --bins 4."
+                f'{self.source}: column "{self.columns["confidence"]}" is continuous, from '
+                f"{self.scale.low:g} to {self.scale.high:g}, and this model needs rating levels. "
+                "Cut it with --bins, such as --bins 4."
             )
         role = _basis(role)
         return self.faults.get(role) or self.unsuited.get(role) or not_found(self.table, role)

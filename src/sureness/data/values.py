@@ -36,9 +36,9 @@ def strengths(cells: Cells) -> Decoded:
 
 
 def levels(cells: Cells) -> Decoded:
-    """Labels among which 1 and 1.0 are the same."""
+    """Labels among which 1 and 1.0 are the same, as are "Easy" and "easy"."""
     if not cells.numeric:
-        return names(cells)
+        return names(cells.caseless())
     distinct, index = np.unique(cells.numbers[cells.present], return_inverse=True)
     return _indexed(cells, index, [f"{number:.15g}" for number in distinct])
 
@@ -61,7 +61,9 @@ def order(cells: Cells) -> Decoded:
         cells.refuse(np.isnan(cells.numbers), "is not a number, so it gives no order of trials.")
     except InputError as error:
         raise Unsuited(*error.args) from None
-    return Decoded(cells.spread(cells.numbers))
+    numbers = np.where(cells.present, cells.numbers, 0)
+    whole = not (numbers % 1).any() and 0 <= numbers.min() <= numbers.max() < 2**31
+    return Decoded(cells.spread(numbers.astype(np.int32) if whole else numbers))
 
 
 def counts(cells: Cells) -> Decoded:

@@ -11,8 +11,14 @@ from sureness.data.cells import Cells
 from sureness.data.table import Table
 from sureness.errors import InputError
 
-# A quoted text, or else a column's name: in backticks, or a word that is no attribute, call or argument.
-TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`([^`]+)`|(?<![\w.])([^\W\d]\w*)\b(?!\s*\(|=[^=])""")
+# A quoted text, & or |, or a name: in backticks, or a word that is no attribute, call or argument.
+TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[&|]|`([^`]+)`|(?<![\w.])([^\W\d]\w*)\b(?!\s*\(|=[^=])""")
+
+
+def quoting_columns(expression: str) -> list[str]:
+    """The names in an expression that has quoted text, with which they may be compared as typed."""
+    quotes = "'" in expression or '"' in expression
+    return [token[1] or token[2] for token in TOKEN.finditer(expression) if quotes and token.lastindex]
 
 
 def rows_where(table: Table, expression: str) -> np.ndarray:
@@ -21,7 +27,7 @@ def rows_where(table: Table, expression: str) -> np.ndarray:
     def rename(token: re.Match[str]) -> str:
         name = token[1] or token[2]
         if name is None or keyword.iskeyword(token[0]):
-            return token[0]
+            return {"&": " and ", "|": " or "}.get(token[0], token[0])  # As pandas ranks them.
         names[alias := f"column_{len(names)}"] = table.find(name, "--where")
         return alias
 
@@ -45,13 +51,18 @@ def rows_where(table: Table, expression: str) -> np.ndarray:
 
 def _compared_with(tree: ast.AST) -> dict[str, type]:
     """For each name that is compared with constants of one kind, that kind: `str` or `float`."""
-    found = {}
+    found: dict[str, type] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.Compare):
             sides = [node.left, *node.comparators]
-            constants = [c.value for side in sides for c in ast.walk(side) if isinstance(c, ast.Constant)]
-            if len(kinds := {str if isinstance(value, str) else float for value in constants}) == 1:
-                found |= dict.fromkeys([side.id for side in sides if isinstance(side, ast.Name)], kinds.pop())
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            method = node.func.value  # As in id.isin([...]) or id.str.startswith(...).
+            sides = [method.value if isinstance(method, ast.Attribute) else method, *node.args]
+        else:
+            continue
+        constants = [c.value for side in sides for c in ast.walk(side) if isinstance(c, ast.Constant)]
+        if len(kinds := {str if isinstance(value, str) else float for value in constants}) == 1:
+            found |= dict.fromkeys([side.id for side in sides if isinstance(side, ast.Name)], kinds.pop())
     return found
 
 
