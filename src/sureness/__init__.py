@@ -1,0 +1,42 @@
+"""How well people know when they are right, and why. Names load on first use, so importing is instant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sureness import models as models
+    from sureness.analyses.demo import demo as demo
+    from sureness.analyses.fit import fit as fit
+    from sureness.data.counts import from_counts as from_counts
+    from sureness.data.read import read as read
+    from sureness.data.trials import Trials as Trials
+    from sureness.errors import InputError as InputError
+    from sureness.inference.result import Fit as Fit
+    from sureness.planning.simulate import simulate as simulate
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Fit": "inference.result",
+    "InputError": "errors",
+    "Trials": "data.trials",
+    "demo": "analyses.demo",
+    "fit": "analyses.fit",
+    "from_counts": "data.counts",
+    "read": "data.read",
+    "simulate": "planning.simulate",
+}
+_PACKAGES = ("models",)
+__all__ = [*_HOMES, *_PACKAGES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"sureness.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"sureness.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'sureness' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

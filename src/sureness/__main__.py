@@ -1,0 +1,3 @@
+from sureness.cli.app import main
+
+raise SystemExit(main())

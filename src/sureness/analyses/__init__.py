@@ -1,0 +1,1 @@
+"""The verbs: each composes reading, models and inference into tables."""

@@ -1,0 +1,39 @@
+"""The `sureness` command: what every verb shares, and its exit status."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+import sureness
+from sureness.cli import verbs
+from sureness.errors import Caution, InputError
+from sureness.models import registry
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    tokens = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace", line_buffering=True)  # Not every console has d′ and χ².
+    app = App(
+        name="sureness",
+        help="How well people know when they are right, and why.",
+        version=sureness.__version__,
+        help_format="plaintext",
+        default_parameter=Parameter(negative_iterable=(), negative_none=()),
+        result_action="return_value",
+    )
+    # A model brings options of its own, so the verbs are built for the one that is named.
+    for verb in verbs.build(next((token for token in tokens[1:] if token in registry.names()), None)):
+        app.command(verb)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Caution)  # The summary has them.
+            return app(tokens, exit_on_error=False, print_error=False) or 0
+    except (InputError, CycloptsError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

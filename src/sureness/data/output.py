@@ -1,0 +1,74 @@
+"""Writing results: whole or not at all, never over another run's, and safe to open in a spreadsheet."""
+
+import filecmp
+import itertools
+import os
+import re
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from sureness.errors import InputError
+
+Writer = Callable[[Path], object]
+_FORMULA = re.compile(r"(?![+-][\d.]+\Z)[=+\-@\t\r]")
+
+
+def _inert(text: object) -> object:
+    return f"'{text}" if isinstance(text, str) and _FORMULA.match(text) else text
+
+
+def csv(frame: pd.DataFrame) -> Writer:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def write(path: Path) -> None:
+        safe = frame.copy(deep=False)
+        for name in safe.select_dtypes(exclude=["number", "bool"]):
+            safe[name] = safe[name].astype("category").map(_inert, na_action="ignore")
+        safe.rename(columns=_inert).to_csv(path, index=False, float_format="%.10g")
+
+    return write
+
+
+@contextmanager
+def _draft(folder: Path) -> Iterator[Path]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as draft:
+            yield Path(draft)
+    except OSError as error:
+        raise InputError(
+            f"Can't write to {folder}: {error.strerror or error}. Choose another --out."
+        ) from None
+
+
+def check_writable(folder: str | os.PathLike[str]) -> None:
+    """Fail before the work and not after it."""
+    existing = next(path for path in (Path(folder), *Path(folder).absolute().parents) if path.exists())
+    with _draft(existing):
+        pass
+
+
+def write(folder: Path, files: Mapping[str, Writer], family: Collection[str] = ()) -> Path | None:
+    """An earlier run's `files`, and others of their `family`, move to a folder of their own, which is returned."""
+    with _draft(folder) as draft:
+        for name, writer in files.items():
+            writer(draft / name)
+        earlier = [name for name in {*files, *family} if (folder / name).exists()]
+        aside = None
+        if any(name not in files or not filecmp.cmp(folder / name, draft / name, False) for name in earlier):
+            aside = next(path for n in itertools.count(1) if not (path := folder / f"earlier-{n}").exists())
+            aside.mkdir()
+            for name in earlier:
+                (folder / name).replace(aside / name)
+        for name in files:
+            (draft / name).replace(folder / name)
+    return aside
+
+
+def account(folder: Path, names: Collection[str], aside: Path | None) -> str:
+    moved = f"\nWhat was there before is now in {aside}" if aside else ""
+    return "Wrote " + ", ".join(str(folder / name) for name in names) + moved

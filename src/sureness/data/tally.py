@@ -1,0 +1,62 @@
+"""Trials become count tables, so that cost follows people and not trials."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sureness.data.coded import Coded
+
+
+class Tally(NamedTuple):
+    table: dict[str, np.ndarray]
+    """Arrays with a leading axis of units. `count` weights the cells."""
+    cell: np.ndarray
+    """For each row of the trials, its place in the flattened `count`."""
+
+
+def padded_size(n: int) -> int:
+    """The next of 8, 12, 16, 24, 32, ..., so that most data sets share compiled code."""
+    power = 1 << (max(int(n), 8) - 1).bit_length()
+    return power * 3 // 4 if max(n, 8) <= power * 3 // 4 else power
+
+
+def dense(trials: Coded, index: tuple[np.ndarray, ...], shape: tuple[int, ...]) -> Tally:
+    """Every cell of a table of this shape, for each unit."""
+    shape = (trials.n_units, *shape)
+    cell = np.asarray(np.ravel_multi_index((trials.unit, *index), shape))
+    count = np.bincount(cell, trials["count"], int(np.prod(shape))).astype(float)
+    return Tally({"count": count.reshape(shape)}, cell)
+
+
+def sparse(trials: Coded, columns: Mapping[str, np.ndarray]) -> Tally:
+    """Only the combinations of `columns` that a unit has, sorted, then padded with empty copies of a row."""
+    key = trials.unit.astype(np.int64)
+    for values in columns.values():
+        codes, distinct = pd.factorize(values, sort=True)
+        key = key * len(distinct) + codes
+    row, distinct = pd.factorize(key, sort=True)
+    example = np.empty(len(distinct), np.int64)
+    example[row] = np.arange(len(row))
+    unit = trials.unit[example].astype(np.int64)
+    sizes = np.bincount(unit, minlength=trials.n_units)
+    width = padded_size(sizes.max())
+    first = np.cumsum(sizes) - sizes
+    source = first[:, None] + np.minimum(np.arange(width), sizes[:, None] - 1)
+    table = {name: values[example[source]] for name, values in columns.items()}
+    cell = (unit * width + np.arange(len(unit)) - first[unit])[row]
+    table["count"] = np.bincount(cell, trials["count"], source.size).astype(float).reshape(source.shape)
+    return Tally(table, cell)
+
+
+def totals_by(index: np.ndarray, weights: np.ndarray, size: int) -> np.ndarray:
+    """For each unit of a sparse table, the sum of `weights` at each value of `index`."""
+    place = np.arange(len(index))[:, None] * size + index
+    return np.bincount(place.ravel(), weights.ravel(), len(index) * size).reshape(-1, size)
+
+
+def runs(*columns: np.ndarray) -> np.ndarray:
+    """Number, from 0 in each unit, the runs of equal values in a sparse table's leading columns."""
+    changes = np.any([np.diff(column, prepend=column[:, :1]) != 0 for column in columns], axis=0)
+    return np.cumsum(changes, axis=1)

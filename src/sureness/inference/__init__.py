@@ -1,0 +1,1 @@
+"""Fitting and comparison, for any model."""

@@ -1,0 +1,240 @@
+"""Maximum likelihood for every unit, with any model."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from sureness.data.coded import Coded
+from sureness.inference import profile, runtime, stages
+from sureness.inference.profile import Z
+from sureness.inference.runtime import take
+from sureness.inference.space import Space
+from sureness.models.base import Model, Nested, Table
+from sureness.models.parameters import Array, Link, Values
+
+Columns = dict[str, np.ndarray]
+
+_BLOCK_UNITS = 2048
+_BLOCK_ROWS = 500_000
+_NUDGE = 0.1  # In standard errors.
+
+
+def fit(
+    model: Model,
+    trials: Coded,
+    fixed: Mapping[str, np.ndarray],
+    intervals: bool,
+    advance: Callable[[int], None],
+) -> pd.DataFrame:
+    """A row of estimates for each unit. `advance` is told of units as they finish."""
+    parts = []
+    for part in runtime.in_threads(
+        lambda block: _Block(model, block, fixed, intervals).fit(), _blocks(trials)
+    ):
+        parts.append(part)
+        advance(len(part["status"]))
+    return pd.concat(map(pd.DataFrame, parts), ignore_index=True).reindex(
+        columns=_order(model, fixed, intervals, parts[0])
+    )
+
+
+def _order(model: Model, fixed: Mapping[str, np.ndarray], intervals: bool, found: Columns) -> list[str]:
+    """Headline numbers first and vectors last. What stays at its default is left out."""
+    quantities = [p for p in model.parameters if not (p.replaces or (p.held and p.name in fixed))]
+    names = [
+        c for q in sorted([*quantities, *model.derived], key=lambda q: bool(q.labels)) for c in q.columns
+    ]
+    hidden = [c for p in model.parameters for c in p.columns]
+    ends = ("", "_lower", "_upper") if intervals else ("",)
+    others = [c for c in found if c not in {name + end for name in names + hidden for end in ends}]
+    return [*others[:3], *(name + end for name in names for end in ends), *others[3:]]
+
+
+def _blocks(trials: Coded) -> Iterator[Coded]:
+    """Runs of units, small enough to bound memory and numerous enough to fill the cores."""
+    if (trials.unit[1:] < trials.unit[:-1]).any():
+        trials = trials.take(np.argsort(trials.unit, kind="stable"))
+    rounds = max(trials.n_units / _BLOCK_UNITS, len(trials) / _BLOCK_ROWS) / runtime.cores()
+    n_blocks = min(int(np.ceil(rounds)) * runtime.cores(), -(-trials.n_units // 32))
+    units = np.linspace(0, trials.n_units, n_blocks + 1).astype(trials.unit.dtype)
+    rows = np.searchsorted(trials.unit, units)
+    for i in range(n_blocks):
+        block = trials.take(slice(rows[i], rows[i + 1]))
+        yield replace(block, unit=block.unit - units[i], n_units=int(units[i + 1] - units[i]))
+
+
+def _links(model: Model) -> dict[str, Link]:
+    """Each column's scale of normal error."""
+    parameters = {column: p.search for p in model.parameters for column in p.columns if not p.replaces}
+    derived = {column: q.link for q in model.derived for column in q.columns}
+    return parameters | derived
+
+
+@partial(jax.jit, static_argnums=0)
+@partial(jax.vmap, in_axes=(None, 0, 0))
+def _linearise(space: Space, point: Array, given: Values) -> tuple[Values, Values]:
+    """Each column on its scale of normal error, and its gradient."""
+    model = space.likelihood
+    assert isinstance(model, Model)
+
+    def columns(point: Array) -> Values:
+        values = space.decode(point, given)
+        found = [(p, p.search.apply(values[p.name])) for p in model.parameters if not p.replaces]
+        derived = model.derive(values)
+        found += [(q, derived[q.name]) for q in model.derived if q.name in derived]
+        return {c: x for q, value in found for c, x in zip(q.columns, jnp.atleast_1d(value), strict=True)}
+
+    return columns(point), jax.jacfwd(columns)(point)
+
+
+class _Block:
+    """The fit of some units. Each stage drops those that can't go on; their later columns stay NaN."""
+
+    def __init__(self, model: Model, trials: Coded, fixed: Mapping[str, np.ndarray], intervals: bool) -> None:
+        self.model, self.trials, self.intervals = model, trials, intervals
+        self.space = Space(model, frozenset(fixed))
+        n, size = trials.n_units, len(self.space.columns())
+        self.given = {name: np.broadcast_to(value, (n, *value.shape)) for name, value in fixed.items()}
+        self.status = np.full(n, "ok", object)
+        self.reach = np.full(n, len(model.stages))
+        for flag in reversed(model.screen(trials)):
+            self.status[flag.units] = flag.status
+            self.reach[flag.units] = np.minimum(self.reach[flag.units], flag.stage)
+        self.point, self.covariance = np.full((n, size), np.nan), np.zeros((n, size, size))
+        self.log_likelihood = np.zeros(n)
+        self.ends: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        self.extras: Columns = {f"{test.name}_p": np.full(n, np.nan) for test in self._tests}
+
+    @property
+    def _tests(self) -> list[Nested]:
+        return [test for test in self.model.nested if self.space.fixed.isdisjoint(test.held)]
+
+    def fit(self) -> Columns:
+        table = self.model.tabulate(self.trials).table
+        table["count"] = table["count"] + self.model.padding
+        first = 0
+        for stage in range(len(self.model.stages)):
+            units = np.flatnonzero(self.reach > stage)
+            if len(units):
+                search = stages.Search(self.space, stage, self.point[:, :first], self.given, table)
+                self._fit_stage(search.take(units), units)
+            first += len(self.space.columns(stage))
+        done = self.reach == len(self.model.stages)
+        log_likelihood = np.where(done, self.log_likelihood, np.nan)
+        free = [parameter.name for parameter in self.space.free()]
+        columns = self._closed_form() | self._refitted(np.flatnonzero(done), table) | self.extras
+        columns |= {
+            k: np.where(done, v, np.nan) for k, v in self.model.goodness(table, log_likelihood, free).items()
+        }
+        for name, units in self.model.unidentified(table, columns, free).items():
+            for column in columns.keys() & {name, f"{name}_lower", f"{name}_upper"}:
+                columns[column] = np.where(units, np.nan, columns[column])
+        return {
+            "n_trials": self.trials.total(),
+            "status": self.status,
+            "log_likelihood": log_likelihood,
+            **columns,
+        }
+
+    def _fit_stage(self, search: stages.Search, units: np.ndarray) -> None:
+        tests = self._tests if search.stage == len(self.model.stages) - 1 else []
+        # The full model also starts from each nested one's best, and so can't fit worse.
+        nested = [take(search.peaks(test.held), 0) for test in tests]
+        peaks = search.peaks(also=[minima.point for minima in nested])
+        good = peaks.converged[0]
+        self.status[units[~good]], self.reach[units[~good]] = "not_converged", search.stage
+        search, units, peaks = search.take(good), units[good], take(peaks, (slice(None), good))
+        best, first = take(peaks, 0), search.frozen.shape[1]
+        last = first + best.point.shape[1]
+        self.point[units, first:last] = best.point
+        self.log_likelihood[units] -= best.value * self.model.stages[search.stage].reported
+        for test, minima in zip(tests, nested, strict=True):
+            deviance = np.maximum(2 * (minima.value[good] - best.value), 0)
+            self.extras[f"{test.name}_p"][units] = special.chdtrc(len(test.held), deviance)
+        if not self.intervals:
+            return
+        covariance = search.covariance(best, self.covariance[units, :first, :first])
+        self.covariance[units, :last, :last] = covariance
+        lower, upper = search.bounds()
+        kinds = [
+            (p.profile, not (p.ordered or p.unit)) for p in self.space.free(search.stage) for _ in p.columns
+        ]
+        asked, plain = np.reshape(kinds, (-1, 2)).astype(bool).T
+        wanted = asked | plain & ((best.point <= lower) | (best.point >= upper))
+        if wanted.any():
+            unit, column, points = profile.ends(search, peaks, covariance, wanted)
+            whole = np.full((2, len(unit), self.point.shape[1]), np.nan)
+            whole[..., :first], whole[..., first:last] = search.frozen[unit], points
+            self.ends.append((units[unit], first + column, whole))
+
+    def _at(self, point: np.ndarray, units: np.ndarray | slice) -> tuple[Columns, Columns]:
+        return runtime.in_chunks(
+            lambda chunk, _: _linearise(self.space, *chunk), (point, take(self.given, units)), 512
+        )
+
+    def _closed_form(self) -> Columns:
+        """Parameters and what has a formula, with intervals by the delta method or the profile likelihood."""
+        centre, gradients = self._at(self.point, slice(None))
+        links = _links(self.model)
+        sides = {}
+        for name, gradient in gradients.items() if self.intervals else ():
+            gradient = np.nan_to_num(gradient, posinf=0, neginf=0)
+            error = np.sqrt(np.abs(((self.covariance @ gradient[..., None])[..., 0] * gradient).sum(1)))
+            sides[name] = centre[name] + np.multiply.outer([-Z, Z], error)
+        coordinates = np.array(self.space.columns())
+        for unit, column, points in self.ends:
+            found = [self._at(side, unit)[0] for side in points]
+            for name, (low, high) in sides.items():
+                # A coordinate takes its own profile. What follows it along a ridge covers the same stretch.
+                own = coordinates[column] == name
+                follows = ~np.isin(unit, unit[own])
+                low[unit[own]], high[unit[own]] = found[0][name][own], found[1][name][own]
+                for side in found:
+                    np.fmin.at(low, unit[follows], side[name][follows])
+                    np.fmax.at(high, unit[follows], side[name][follows])
+        columns: Columns = {}
+        for name in links.keys() & centre.keys():
+            columns |= _with_interval(name, links[name], centre[name], sides.get(name))
+        for parameter in self.space.free() if self.intervals else ():
+            for name in parameter.columns:
+                for column in (f"{name}_lower", f"{name}_upper"):
+                    columns[column] = np.clip(columns[column], *parameter.bounds)
+        return columns
+
+    def _refitted(self, units: np.ndarray, table: Table) -> Columns:
+        """What takes a further fit. The earlier stages' error is carried by refitting with them nudged."""
+        if not len(units):
+            return {}
+        point, given, table = take((self.point, self.given, table), units)
+        found = self.model.refit(self.space.decode(point, given), table, stages.solve)
+        variances = {name: refitted.variance for name, refitted in found.items()}
+        if found and self.intervals:
+            frozen = point.shape[1] - len(self.space.columns(-1))
+            covariance = self.covariance[units, :frozen, :frozen]
+            root = np.linalg.cholesky(covariance + np.eye(frozen) * (covariance * 1e-9 + 1e-300))
+            for direction in root.transpose(2, 0, 1):
+                nudged = point + _NUDGE * np.pad(direction, ((0, 0), (0, point.shape[1] - frozen)))
+                for name, moved in self.model.refit(
+                    self.space.decode(nudged, given), table, stages.solve
+                ).items():
+                    variances[name] = variances[name] + ((moved.value - found[name].value) / _NUDGE) ** 2
+        columns: Columns = {}
+        for name, refitted in found.items():
+            value, error = np.full((2, len(self.status)), np.nan)
+            value[units], error[units] = refitted.value, np.sqrt(np.abs(variances[name]))
+            self.status[units[np.isnan(refitted.value)]] = "not_converged"
+            sides = value + np.multiply.outer([-Z, Z], error) if self.intervals else None
+            columns |= _with_interval(name, refitted.link, value, sides)
+        return columns
+
+
+def _with_interval(name: str, link: Link, centre: np.ndarray, sides: np.ndarray | None) -> Columns:
+    ends = {} if sides is None else {f"{name}_lower": sides[0], f"{name}_upper": sides[1]}
+    with np.errstate(over="ignore", invalid="ignore"):
+        return {column: link.undo(value) for column, value in {name: centre, **ends}.items()}

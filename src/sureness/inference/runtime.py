@@ -1,0 +1,97 @@
+"""How compiled code is run: in float64, from a cache on disk, in chunks of a fixed size, on every core."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+import platformdirs
+from jax.experimental.compilation_cache import compilation_cache
+
+from sureness.errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# XLA's CPU backend drops `optimization_barrier` before it fuses loops, unless this pass is off.
+compiled = partial(jax.jit, compiler_options={"xla_disable_hlo_passes": "cse_barrier_expander"})
+
+_lock = threading.Lock()
+_users = 0
+_host_settings: dict[str, Any] = {}
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _configure(settings: dict[str, Any]) -> dict[str, Any]:
+    before = {name: getattr(jax.config, name) for name in settings}
+    for name, value in settings.items():
+        jax.config.update(name, value)
+    compilation_cache.reset_cache()
+    return before
+
+
+@contextmanager
+def computing() -> Iterator[None]:
+    """Our JAX settings, for this call only: the host program gets its own back."""
+    global _users, _host_settings
+    with _lock:
+        if not _users:
+            folder = os.environ.get("SURENESS_CACHE") or platformdirs.user_cache_dir("sureness")
+            _host_settings = _configure(
+                {
+                    "jax_compilation_cache_dir": jax.config.jax_compilation_cache_dir or folder,
+                    "jax_persistent_cache_min_compile_time_secs": 0.0,
+                }
+            )
+        _users += 1
+    try:
+        with jax.enable_x64(True):
+            yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _configure(_host_settings)
+
+
+def in_threads(work: Callable[[T], R], jobs: Iterable[T]) -> Iterator[R]:
+    """Results in order. Compiled code releases the GIL, so threads fill the cores."""
+
+    def run(job: T) -> R:
+        with computing():
+            return work(job)
+
+    pool = ThreadPoolExecutor(cores())
+    try:
+        yield from pool.map(run, jobs)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def take(tree: T, index: Any) -> T:
+    return jax.tree.map(lambda leaf: leaf[index], tree)
+
+
+def in_chunks(function: Callable[[Any, int], R], batch: Any, size: int) -> R:
+    """Call `function(chunk, rows in use)` on chunks of exactly `size` rows, so that it compiles once."""
+    n = len(jax.tree.leaves(batch)[0])
+    parts = []
+    for first in range(0, n, size):
+        used = min(size, n - first)
+        result = function(take(batch, np.minimum(np.arange(first, first + size), n - 1)), used)
+        parts.append(take(jax.device_get(result), slice(used)))
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+
+
+def generator(seed: int | None) -> np.random.Generator:
+    if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise InputError(f"--seed must be a whole number, 0 or more, not {seed}.")
+    return np.random.default_rng(seed)

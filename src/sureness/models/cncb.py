@@ -1,0 +1,440 @@
+"""CNCB: confidence noise and confidence boost (Mamassian & de Gardelle 2025, doi:10.1371/journal.pcbi.1012451).
+
+x = s + Normal(0, σ)                                     response D = sign(x − θ)
+w = β ((1 − α) x + α s − θ − θc) / σ + Normal(0, σc)
+levels:      rating = 1 + the number of boundaries below D·w
+continuous:  logit π = γ logit Φ(D·w) + (1 − γ) logit p0, and a half scale reports max(π, ½)
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy import special
+
+from sureness.data import tally
+from sureness.data.coded import Coded, Scale
+from sureness.errors import InputError
+from sureness.models import bivariate, efficiency, normal, two_choice
+from sureness.models.base import Flag, Model, Nested, Refitted, Solve, Stage, Table
+from sureness.models.parameters import ANGLE, LOG, LOGIT, Array, Parameter, Prior, Quantity, Values
+
+# The ridge can have a peak at each end; the fit without boost supplies a start at the near one.
+_STARTS = ((1.0, 0.85), (0.5, 0.3))
+_TRIALS_PER_CELL = 5
+_ENDLESS = 100 * normal.FAR  # Far even in units of the largest noise.
+
+_SENSORY_NOISE = Parameter(
+    "sensory_noise",
+    "SD of the sensory evidence, in the strength's units.",
+    LOG,
+    typical=1.0,
+    bounds=(1e-100, math.inf),
+    search=LOG,
+)
+_SENSORY_CRITERION = Parameter(
+    "sensory_criterion", "The strength at which both responses are as likely.", typical=0.0
+)
+_SENSITIVITY = Parameter(
+    "sensitivity",
+    "Each level's |strength| / sensory noise.",
+    LOG,
+    bounds=(0, math.inf),
+    prior=Prior(-0.3, 1.5),
+)
+_NOISE = Parameter(
+    "confidence_noise",
+    "SD of noise that affects only confidence, in sensory SDs.",
+    LOG,
+    typical=0.5,
+    bounds=(0.01, 100),
+    exact=(0, 1000),
+    search=ANGLE,
+    profile=True,
+)
+_BOOST = Parameter(
+    "confidence_boost",
+    "Weight of evidence that the decision did not use.",
+    LOGIT,
+    typical=0.2,
+    prior=Prior(0, 1.5),
+    bounds=(0, 1),
+    profile=True,
+)
+_CRITERION = Parameter(
+    "confidence_criterion",
+    "Offset of confidence's criterion from the sensory one.",
+    typical=0.0,
+    profile=True,
+    held=True,
+)
+_BIAS = Parameter(
+    "confidence_bias",
+    "Gain on the evidence for confidence.",
+    LOG,
+    typical=1.0,
+    prior=Prior(0, 0.5, 0.5),
+    bounds=(0.01, 20),
+    profile=True,
+    held=True,
+)
+_BOUNDARY = Parameter(
+    "boundary",
+    "Rating boundaries, shared by the responses; for rating levels.",
+    prior=Prior(0, 2),
+    ordered=True,
+    unit=lambda values: (1 + values["confidence_noise"] ** 2) ** 0.5,
+)
+_GAMMA = Parameter(
+    "gamma",
+    "Slope of the probability distortion; for continuous ratings.",
+    LOG,
+    typical=1.0,
+    bounds=(0.01, 100),
+    search=LOG,
+    profile=True,
+)
+# p0 runs to 0 or 1 as γ crosses 1, so the search is over this product.
+_SHIFT = Parameter("shift", "(1 − gamma) · logit p0: the log odds reported at even odds.", typical=0.0)
+_P0 = Parameter(
+    "p0",
+    "The probability that the distortion leaves unchanged; for continuous ratings.",
+    LOGIT,
+    prior=Prior(0, 1.5),
+    bounds=(1e-9, 1 - 1e-9),
+    replaces=("shift", lambda values: (1 - values["gamma"]) * LOGIT.apply(values["p0"])),
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    report: Literal["auto", "levels", "full", "half"] = "auto"
+    """What a rating is: a level, or a probability on a full scale (certainly wrong to certainly right) or a
+    half scale (guess to certain). By default a slider is a probability, on a half scale if 50–100 or 0.5–1."""
+
+
+@dataclass(frozen=True)
+class Design(two_choice.Ratings):
+    strengths: tuple[float, ...] = (0.675,)
+    """Unsigned strengths, each shown with both signs."""
+    scale: tuple[float, float] | None = None
+    """The ends of a continuous scale, in place of levels: 0 100 is a full scale, and 50 100 a half scale."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (len(self.strengths) and min(self.strengths) >= 0 and max(self.strengths) > 0):
+            raise InputError("--strengths are sizes without a sign, and one at least must be above 0.")
+        if self.scale and self.scale[0] >= self.scale[1]:
+            raise InputError("--scale takes the low end first.")
+
+    @property
+    def rating_scale(self) -> Scale:
+        return Scale(*self.scale, np.ptp(self.scale) / 1000) if self.scale else super().rating_scale
+
+    def stimuli(self) -> dict[str, np.ndarray]:
+        strength = np.repeat(np.asarray(self.strengths, float), 2)
+        return {"stimulus": np.resize(np.int8([-1, 1]), len(strength)), "strength": strength}
+
+
+@dataclass(frozen=True)
+class CNCB(Model):
+    """Confidence noise, boost and efficiency, for two responses at any number of strengths."""
+
+    n_ratings: int
+    """0 for a probability, which has a `scale` and may be `half`."""
+    scale: Scale | None
+    half: bool
+    levels: tuple[str, ...]
+
+    name = "cncb"
+    needs = ("stimulus", "response", "confidence")
+    uses = ("rating", "strength", "level")
+    Options = Options
+    Design = Design
+
+    @classmethod
+    def for_trials(cls, trials: Coded, options: Options) -> Self:
+        scale = trials.scale
+        assert scale is not None
+        levels = trials.labels["level"] if "level" in trials else ()
+        if options.report == "levels" and scale.continuous:
+            raise InputError("The ratings are continuous. To fit them as levels, cut them with --bins K.")
+        if options.report in ("auto", "levels") and not scale.continuous:
+            return cls(max(len(scale.levels), 2), None, False, levels)
+        return cls(0, scale, scale.half if options.report == "auto" else options.report == "half", levels)
+
+    @classmethod
+    def examples(cls) -> list[Self]:
+        return [cls(0, Scale(0, 1, 0.01), False, ("easy", "hard")), cls(4, None, False, ())]
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        sensory: tuple[Parameter, ...] = (_SENSORY_NOISE, _SENSORY_CRITERION)
+        if self.levels:
+            sigma = replace(_SENSORY_NOISE, held=True, refusal="each level's sensitivity absorbs it")
+            sensory = (sigma, _SENSORY_CRITERION, replace(_SENSITIVITY, labels=self.levels))
+        report: tuple[Parameter, ...] = (_BIAS, _GAMMA, _SHIFT, _P0)
+        if self.n_ratings:
+            bias = replace(_BIAS, refusal="free rating boundaries absorb it; it needs continuous ratings")
+            report = (bias, replace(_BOUNDARY, labels=tuple(str(k) for k in range(1, self.n_ratings))))
+        return (
+            Stage(sensory, self._log_response, self._sensory_starts, self._sensory_limits),
+            Stage((_BOOST, _NOISE, _CRITERION, *report), self._log_rating, self._confidence_starts),
+        )
+
+    def _evidence(self, values: Values, table: Table) -> Array:
+        """Mean sensory evidence above the criterion, in sensory SDs, for one unit or for all."""
+        signed = table["signed"]
+        if self.levels:
+            signed = signed * _pick(values["sensitivity"], table["level"])
+        return (signed - values["sensory_criterion"][..., None]) / values["sensory_noise"][..., None]
+
+    def _confidence(self, values: Values, table: Table) -> tuple[Array, Array]:
+        """D·w without its noise is `mean + carried · (sensory noise in SDs, toward the response)`."""
+        offset = (values["confidence_criterion"] / values["sensory_noise"])[..., None]
+        mean = (
+            values["confidence_bias"][..., None]
+            * table["response"]
+            * (self._evidence(values, table) - offset)
+        )
+        return mean, values["confidence_bias"] * (1 - values["confidence_boost"])
+
+    def _log_response(self, values: Values, table: Table) -> Array:
+        return normal.log(normal.cdf(table["response"] * self._evidence(values, table)))
+
+    def _strip(self, values: Values, table: Table, low: Array, high: Array) -> tuple[Array, ...]:
+        """The response, with low < D·w ≤ high, as a region of the standard bivariate normal."""
+        mean, carried = self._confidence(values, table)
+        sd = jnp.sqrt(carried**2 + values["confidence_noise"] ** 2 + 1e-10)  # Noise may be given as 0.
+        toward = table["response"] * self._evidence(values, table)
+        return toward, (mean - high) / sd, (mean - low) / sd, carried / sd
+
+    def _log_rating(self, values: Values, table: Table) -> Array:
+        if self.n_ratings:
+            edges = jnp.pad(values["boundary"], 1, constant_values=(-_ENDLESS, _ENDLESS))
+            low, high = _pick(edges[:-1], table["rating"]), _pick(edges[1:], table["rating"])
+        else:
+            low, high = (_undistort(values, table[edge]) for edge in ("low", "high"))
+        return bivariate.log_strip(*self._strip(values, table, low, high)) - self._log_response(values, table)
+
+    def tabulate(self, trials: Coded) -> tally.Tally:
+        columns = {"signed": _signed(trials.columns, self.levels), "response": trials["response"]}
+        if self.levels:
+            columns = {"level": trials["level"], **columns}
+        if self.n_ratings:
+            return tally.sparse(trials, {**columns, "rating": trials["rating"]})
+        table, cell = tally.sparse(trials, {**columns, "confidence": trials["confidence"]})
+        assert self.scale is not None
+        # A rating stands for the interval of its step, and an end for everything beyond it.
+        for edge, side in (("low", -1), ("high", 1)):
+            share = (table["confidence"] + side * self.scale.step / 2 - self.scale.low) / self._span
+            inside = (share > 0) & (share < 1)
+            log_odds = special.logit(np.where(inside, (1 + share) / 2 if self.half else share, 0.5))
+            table[edge] = np.where(inside, log_odds, side * np.inf)
+        return tally.Tally(table, cell)
+
+    @property
+    def _span(self) -> float:
+        assert self.scale is not None
+        return self.scale.high - self.scale.low
+
+    def simulate(self, key: Array, values: Values, shown: Table) -> dict[str, Array]:
+        table = {**shown, "signed": _signed(shown, self.levels)}
+        sensory, late = jax.random.normal(key, (2, len(table["signed"])))
+        response = jnp.where(self._evidence(values, table) + sensory > 0, 1, -1).astype(jnp.int8)
+        mean, carried = self._confidence(values, {**table, "response": response})
+        felt = mean + carried * response * sensory + values["confidence_noise"] * late
+        if self.scale is None:
+            return {"response": response, "rating": (felt[:, None] > values["boundary"]).sum(1, jnp.int16)}
+        odds = normal.log(normal.cdf(felt)) - normal.log(normal.cdf(-felt))
+        reported = jax.nn.sigmoid(values["gamma"] * odds + values["shift"])
+        share = jnp.maximum(2 * reported - 1, 0) if self.half else reported
+        rating = self.scale.low + jnp.round(share * self._span / self.scale.step) * self.scale.step
+        return {"response": response, "confidence": jnp.round(jnp.minimum(rating, self.scale.high), 10)}
+
+    def complete(self, values: Values, settings: Table) -> Values:
+        if not self.n_ratings:
+            return {}
+        table = {"signed": _signed(settings, self.levels), "response": np.array([[-1.0], [1.0]])}
+
+        def share_above(boundaries: Array) -> Array:
+            region = self._strip(values, table, boundaries[:, None, None], _ENDLESS)
+            return bivariate.strip(*region).sum(1).mean(1)
+
+        return {
+            "boundary": two_choice.boundaries_for(settings["above"], share_above, -normal.FAR, normal.FAR)
+        }
+
+    def screen(self, trials: Coded) -> list[Flag]:
+        signed = _signed(trials.columns, self.levels)
+        return [
+            *two_choice.screen(trials, signed, sensitivity_survives=False),
+            Flag("one_sided_errors", two_choice.separated(trials, signed), 0),
+        ]
+
+    def _by_level(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
+        """Trials and errors at each level."""
+        wrong = table["count"] * (table["signed"] * table["response"] < 0)
+        trials, errors = (
+            tally.totals_by(table["level"], n, len(self.levels)) for n in (table["count"], wrong)
+        )
+        return np.maximum(trials, 2), errors
+
+    def _sensory_starts(self, known: Values, table: Table) -> list[Values]:
+        if self.levels:
+            trials, errors = self._by_level(table)
+            return [
+                {
+                    "sensory_criterion": 0.0,
+                    "sensitivity": np.abs(special.ndtri((errors + 0.5) / (trials + 1))),
+                }
+            ]
+        # Linear discriminant analysis, which is close to the probit fit unless errors are rare.
+        weight = table["count"] / table["count"].sum(1, keepdims=True)
+        signed, response = table["signed"], table["response"]
+        centre, lean = (weight * signed).sum(1), (weight * response).sum(1)
+        variance = (weight * signed**2).sum(1) - centre**2
+        slope = ((weight * signed * response).sum(1) - centre * lean) / variance
+        explained = np.minimum(slope**2 * variance / (1 - lean**2), 0.9)
+        sigma = 0.8 * np.sqrt(1 - explained) / slope
+        return [{"sensory_noise": sigma, "sensory_criterion": centre - lean / slope}]
+
+    def _sensory_limits(self, known: Values, table: Table) -> dict[str, tuple[Array, Array]]:
+        """A level with no error has no finite estimate: stop where half an error is expected."""
+        if not self.levels:
+            return {}
+        trials, errors = self._by_level(table)
+        return {"sensitivity": (0.0, np.where(errors > 0, np.inf, -special.ndtri(0.5 / trials)))}
+
+    def _confidence_starts(self, known: Values, table: Table) -> list[Values]:
+        """Boundaries that give the observed shares of ratings if D·w were normal."""
+        weight = table["count"] / table["count"].sum(1, keepdims=True)
+        toward = table["response"] * self._evidence(known, table)
+        lift = math.sqrt(2 / math.pi) / special.erfcx(-toward / math.sqrt(2))
+        starts = []
+        for noise, boost in ((1.0, 0.0),) if "confidence_boost" in known else _STARTS:
+            start = {
+                "confidence_noise": noise,
+                "confidence_boost": boost,
+                "confidence_criterion": 0.0,
+                "confidence_bias": 1.0,
+            }
+            start = {
+                name: np.broadcast_to(known.get(name, value), len(weight)) for name, value in start.items()
+            }
+            mean, carried = self._confidence({**known, **start}, table)
+            mean = mean + carried[:, None] * lift
+            centre = (weight * mean).sum(1, keepdims=True)
+            within = (
+                carried[:, None] ** 2 * (1 - lift * (lift + toward)) + start["confidence_noise"][:, None] ** 2
+            )
+            sd = np.sqrt((weight * ((mean - centre) ** 2 + within)).sum(1, keepdims=True))
+            starts.append({**start, **self._report_start(table, weight, centre, sd)})
+        return starts
+
+    def _report_start(self, table: Table, weight: np.ndarray, centre: np.ndarray, sd: np.ndarray) -> Values:
+        if self.n_ratings:
+            return {
+                "boundary": centre + sd * efficiency.normal_scores(table["rating"], weight, self.n_ratings)
+            }
+        odds = np.clip(table["low"], -6, 6) / 2 + np.clip(table["high"], -6, 6) / 2
+        odds = np.where(np.isinf(table["low"]), np.clip(table["high"], -6, 6) - 0.5, odds)
+        mean = (weight * odds).sum(1)
+        spread = np.sqrt((weight * (odds - mean[:, None]) ** 2).sum(1))
+        high, low = (special.log_ndtr(y) - special.log_ndtr(-y) for y in (centre + sd, centre - sd))
+        gamma = np.maximum(2 * spread / (high - low)[:, 0], 0.02)
+        return {"gamma": gamma, "shift": mean - gamma * (high + low)[:, 0] / 2}
+
+    @property
+    def derived(self) -> tuple[Quantity, ...]:
+        return efficiency.QUANTITIES + (() if self.n_ratings else (_P0,))
+
+    def derive(self, values: Values) -> Values:
+        return {} if self.n_ratings else {"p0": values["shift"] / (1 - values["gamma"])}
+
+    def refit(self, values: Values, table: Table, solve: Solve) -> Mapping[str, Refitted]:
+        rating, n_ratings = (table["rating"], self.n_ratings) if self.n_ratings else efficiency.ranks(table)
+        mean, _ = self._confidence({**values, "confidence_bias": np.ones(len(rating))}, table)
+        return efficiency.fit(self._evidence(values, table), mean, rating, table["count"], n_ratings, solve)
+
+    @property
+    def nested(self) -> tuple[Nested, ...]:
+        return (Nested("boost", {"confidence_boost": 0.0}),)
+
+    def _extent(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's stimulus, numbered within its unit, and the count of each rating."""
+        stimulus = tally.runs(*(table[name] for name in ("level", "signed") if name in table))
+        return stimulus, tally.totals_by(table["rating"], table["count"], self.n_ratings)
+
+    def goodness(self, table: Table, log_likelihood: np.ndarray, free: Sequence[str]) -> Values:
+        if not self.n_ratings:
+            return {}
+        count, (stimulus, ratings) = table["count"], self._extent(table)
+        shown = tally.totals_by(stimulus, count, stimulus.max() + 1)
+        saturated = special.xlogy(count, count).sum(1) - special.xlogy(shown, shown).sum(1)
+        deviance = np.maximum(2 * (saturated - log_likelihood), 0)
+        # Levels and ratings that a unit lacks take neither cells nor parameters.
+        n_stimuli, n_ratings = (shown > 0).sum(1), (ratings > 0).sum(1)
+        sizes = {"boundary": n_ratings - 1, "sensitivity": np.ceil(n_stimuli / 2)}
+        df = n_stimuli * (2 * n_ratings - 1) - sum(sizes.get(name, 1) for name in free)
+        df = df + self._ridge_is_flat(table, free)
+        dense = count.sum(1) >= _TRIALS_PER_CELL * 2 * n_stimuli * n_ratings
+        p = np.where(dense & (df > 0), special.chdtrc(np.maximum(df, 1), deviance), np.nan)
+        return {"deviance": deviance, "deviance_df": df, "deviance_p": p}
+
+    def _ridge_is_flat(self, table: Table, free: Sequence[str]) -> np.ndarray:
+        stimulus, ratings = self._extent(table)
+        two_by_two = (stimulus.max(1) < 2) & ((ratings > 0).sum(1) <= 2)
+        return two_by_two & ({"confidence_noise", "confidence_boost"} <= set(free))
+
+    def unidentified(self, table: Table, estimates: Values, free: Sequence[str]) -> Mapping[str, np.ndarray]:
+        open_: dict[str, np.ndarray] = {}
+        if self.levels:
+            unseen = tally.totals_by(table["level"], table["count"], len(self.levels)) == 0
+            open_ = {
+                f"sensitivity_{level}": units for level, units in zip(self.levels, unseen.T, strict=True)
+            }
+        if not self.n_ratings:
+            low, high = (estimates.get("gamma" + end, estimates["gamma"]) for end in ("_lower", "_upper"))
+            return open_ | {"p0": (low <= 1) & (high >= 1) & ("shift" in free)}
+        flat = self._ridge_is_flat(table, free)
+        below = np.cumsum(self._extent(table)[1], axis=1)
+        outside = (below[:, :-1] == 0) | (below[:, :-1] == below[:, -1:])
+        open_ |= {f"boundary_{k}": units | flat for k, units in enumerate(outside.T, 1)}
+        return open_ | dict.fromkeys(("confidence_noise", "confidence_boost", "boost_p"), flat)
+
+    @property
+    def notes(self) -> list[str]:
+        kind = (
+            "half scale (guess to certain)"
+            if self.half
+            else "full scale (certainly wrong to certainly right)"
+        )
+        return [
+            *(
+                []
+                if self.n_ratings
+                else [f"Ratings are read as probabilities on a {kind}; --report changes that."]
+            ),
+            "boost_p uses χ² with one degree of freedom, as the paper does, which is conservative on a bound.",
+        ]
+
+
+def _signed(columns: Table, levels: tuple[str, ...]) -> Array:
+    """Signed strength; with levels or no strength, the class alone."""
+    return columns["stimulus"] * (columns["strength"] if "strength" in columns and not levels else 1.0)
+
+
+def _pick(values: Array, index: Array) -> Array:
+    return values.__array_namespace__().take_along_axis(values, index.astype(np.int32), axis=-1)
+
+
+def _undistort(values: Values, log_odds: Array) -> Array:
+    """The D·w that is reported as these log odds."""
+    finite = jnp.isfinite(log_odds)
+    odds = (jnp.where(finite, log_odds, 0) - values["shift"]) / values["gamma"]
+    return jnp.where(finite, normal.score_of_odds(odds), jnp.sign(log_odds) * _ENDLESS)

@@ -1,0 +1,90 @@
+"""What a model says about each of its parameters and derived quantities."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Array = Any  # A NumPy array on the host or a JAX tracer under `jit`; the links serve both.
+Values = Mapping[str, Array]
+
+
+def _library(x: Array) -> Any:
+    return getattr(x, "__array_namespace__", lambda: np)()
+
+
+class Link(NamedTuple):
+    """A rising map from a quantity's own units to a scale on which it is better behaved, and back."""
+
+    name: str
+    apply: Callable[[Array], Array]
+    undo: Callable[[Array], Array]
+
+
+IDENTITY = Link("identity", lambda x: x, lambda x: x)
+LOG = Link("log", lambda x: _library(x).log(x), lambda x: _library(x).exp(x))
+LOGIT = Link(
+    "logit",
+    lambda x: _library(x).log(x) - _library(x).log1p(-x),
+    lambda x: _library(x).exp(-_library(x).logaddexp(0.0, -x)),
+)
+# Unlike the log, it reaches 0 and infinity in finitely many steps.
+ANGLE = Link("angle", lambda x: _library(x).atan(x), lambda x: _library(x).tan(x))
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Something that gets a column of estimates, or one column for each of its `labels`."""
+
+    name: str
+    meaning: str
+    link: Link = IDENTITY
+    """The scale on which it is roughly normal across people."""
+    labels: tuple[str, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.labels),) if self.labels else ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(f"{self.name}_{label}" for label in self.labels) or (self.name,)
+
+
+class Prior(NamedTuple):
+    """On the link scale: population mean ~ Normal(mean, sd), and SD across people ~ HalfNormal(spread)."""
+
+    mean: float = 0.0
+    sd: float = 1.0
+    spread: float = 1.0
+
+
+@dataclass(frozen=True)
+class Parameter(Quantity):
+    typical: float | None = None
+    """What is simulated unless the user says otherwise. Without it, `Model.complete` supplies a value."""
+    prior: Prior = Prior()
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    """One person's range, which may be wider than the link allows the population."""
+    exact: tuple[float, float] | None = None
+    """A wider range for values that are given and not estimated."""
+    search: Link = IDENTITY
+    """The scale on which maximum likelihood looks for it."""
+    ordered: bool = False
+    """The elements rise. `bounds` and `link` are then those of the first; the others are gaps."""
+    unit: Callable[[Values], Array] | None = None
+    """It is searched and pooled in multiples of this function of the parameters before it."""
+    profile: bool = False
+    """Curvature misleads, so take its interval from the profile likelihood."""
+    held: bool = False
+    """It stays at `typical` unless freed."""
+    refusal: str = ""
+    """Why it can't be freed."""
+    replaces: tuple[str, Callable[[Values], Array]] | None = None
+    """It is another way to state the parameter so named, and takes its place when the user names it."""
+
+    @property
+    def domain(self) -> tuple[float, float]:
+        return self.exact or self.bounds

@@ -1,0 +1,31 @@
+"""The models by name. A built-in one is imported when it is first asked for."""
+
+import pkgutil
+from typing import TYPE_CHECKING
+
+from sureness.errors import unknown
+
+
+if TYPE_CHECKING:
+    from sureness.models.base import Model
+
+_models: dict[str, "str | type[Model]"] = {
+    "meta_d": "sureness.models.meta_d:MetaD",
+    "cncb": "sureness.models.cncb:CNCB",
+}
+
+
+def names() -> list[str]:
+    return list(_models)
+
+
+def register(model: "type[Model]") -> "type[Model]":
+    _models[model.name] = model
+    return model
+
+
+def find(name: str) -> "type[Model]":
+    if name not in _models:
+        raise unknown("model", name, _models)
+    model = _models[name]
+    return pkgutil.resolve_name(model) if isinstance(model, str) else model

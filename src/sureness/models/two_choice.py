@@ -1,0 +1,104 @@
+"""What the models of two-choice tasks share: their simulated experiment, and who can't be fitted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from sureness.data.coded import Coded, Scale
+from sureness.errors import InputError
+from sureness.models.base import Flag
+from sureness.models.parameters import Array
+
+FEWEST_TRIALS = 10
+_Z = 1.959964
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """Two stimulus classes, equally frequent, and a rating on each trial."""
+
+    ratings: int = 4
+    """Number of rating levels."""
+    rating_ratio: float = 1.0
+    """How many times as often the top rating is used as the bottom one; shares between them are linear."""
+
+    def __post_init__(self) -> None:
+        if self.ratings < 2 or not self.rating_ratio > 0:
+            raise InputError("--ratings must be at least 2, and --rating-ratio above 0.")
+
+    @property
+    def rating_scale(self) -> Scale:
+        return Scale(1, self.ratings, 1, tuple(range(1, self.ratings + 1)))
+
+    def stimuli(self) -> dict[str, np.ndarray]:
+        return {"stimulus": np.array([-1, 1], np.int8)}
+
+    def schedule(self, participants: int, trials: int, rng: np.random.Generator) -> Coded:
+        stimuli = self.stimuli()
+        kinds = np.resize(np.arange(len(stimuli["stimulus"]), dtype=np.int16), trials)
+        order = rng.permuted(np.tile(kinds, (participants, 1)), axis=1).ravel()
+        unit = np.repeat(np.arange(participants, dtype=np.int32), trials)
+        return Coded(unit, participants, {k: v[order] for k, v in stimuli.items()}, {}, self.rating_scale)
+
+    def settings(self) -> dict[str, np.ndarray]:
+        shares = np.linspace(1, self.rating_ratio, self.ratings)
+        return {**self.stimuli(), "above": 1 - np.cumsum(shares)[:-1] / shares.sum()}
+
+    def columns(self, trials: Coded) -> dict[str, np.ndarray]:
+        return {
+            **{role: trials[role] for role in (*self.stimuli(), "response")},
+            "correct": (trials["stimulus"] == trials["response"]).astype(np.int8),
+            "confidence": trials["rating"] + 1 if "rating" in trials else trials["confidence"],
+        }
+
+
+def boundaries_for(above: Array, share_above: Callable[[Array], Array], low: float, high: float) -> Array:
+    """JAX: where the falling function `share_above` takes the values `above`, by bisection."""
+
+    def halve(step: Array, middle: Array) -> Array:
+        return middle + jnp.where(share_above(middle) > above, 1, -1) * (high - low) / 2.0 ** (step + 2)
+
+    return jax.lax.fori_loop(0, 40, halve, jnp.full_like(above, (low + high) / 2))
+
+
+def screen(trials: Coded, strength: np.ndarray, sensitivity_survives: bool) -> list[Flag]:
+    """Units with too little, too good or too poor a record for the decisions (stage 0) or the ratings (1)."""
+    n = trials.total()
+    right, shown = trials["response"] > 0, trials["stimulus"]
+    misses, false_alarms = trials.total((shown > 0) & ~right), trials.total((shown < 0) & right)
+    low, high = extremes(trials, strength)
+    # The score test for a slope of response on strength. Short of it, the interval of the sensitivity
+    # takes in zero, and a ratio with that below the line could be anything.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean, rate = trials.total(strength) / n, trials.total(right) / n
+        variance = (trials.total(np.square(strength, dtype=float)) / n - mean**2) * rate * (1 - rate)
+        z = (trials.total(strength * right) / n - mean * rate) * np.sqrt(n / variance)
+    lowest, highest = extremes(trials, trials["confidence"])
+    stage = int(sensitivity_survives)
+    return [
+        Flag("too_few_trials", n < FEWEST_TRIALS, 0),
+        Flag("one_stimulus", low == high, 0),
+        Flag("constant_confidence", lowest == highest, 1),
+        Flag("no_errors", misses + false_alarms == 0, stage),
+        Flag("below_chance", z < -_Z, stage),
+        Flag("at_chance", ~(z > _Z), stage),
+    ]
+
+
+def extremes(trials: Coded, values: np.ndarray, rows: np.ndarray | bool = True) -> tuple[np.ndarray, ...]:
+    """Each unit's least and greatest value, among these rows."""
+    rows = rows & (trials["count"] > 0)
+    unit, values = trials.unit[rows], values[rows].astype(float)
+    low, high = np.full(trials.n_units, np.inf), np.full(trials.n_units, -np.inf)
+    np.minimum.at(low, unit, values)
+    np.maximum.at(high, unit, values)
+    return low, high
+
+
+def separated(trials: Coded, strength: np.ndarray) -> np.ndarray:
+    """Units with a cut in strength that no response is on the wrong side of: sensitivity is infinite."""
+    right = trials["response"] > 0
+    return extremes(trials, strength, ~right)[1] <= extremes(trials, strength, right)[0]

@@ -1,0 +1,131 @@
+"""`sureness.simulate`."""
+
+import os
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import pandas as pd
+
+from sureness.data import output
+from sureness.errors import InputError
+from sureness.inference import runtime
+from sureness.inference.space import assign, in_force
+from sureness.models import registry, settings
+from sureness.models.base import Model, Table
+from sureness.models.parameters import Array, Values
+from sureness.progress import Say, progress, silent
+
+_CHUNK_TRIALS = 1 << 16
+
+
+def simulate(
+    model: str,
+    *,
+    participants: int = 20,
+    trials: int = 400,
+    set: settings.Assignments = None,
+    spread: settings.Assignments = None,
+    seed: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    say: Say = silent,
+    **options: Any,
+) -> pd.DataFrame:
+    """Simulate an experiment, as a table that `fit` accepts.
+
+    Parameters
+    ----------
+    trials
+        For each participant.
+    set
+        Parameter values: one for everyone, or an array with one for each participant.
+    spread
+        The SD of a parameter across participants, on its link scale (log for ratios and noise). The table
+        then has each participant's value, in a column `true_NAME`.
+    out
+        A CSV file to write.
+    say
+        Pass `print` to see what the command would show.
+    options
+        The model's own, and those of its experiment; see `sureness.models(model)`.
+    """
+    kind = registry.find(model)
+    for name, number in (("participants", participants), ("trials", trials)):
+        if not (isinstance(number, int | np.integer) and number > 0):
+            raise InputError(f"--{name} must be a whole number above 0, not {number}.")
+    own, experiment = settings.split(options, kind.Options, kind.Design)
+    design, rng = kind.Design(**experiment), runtime.generator(seed)
+    shown = design.schedule(participants, trials, rng)
+    bound = kind.for_trials(shown, kind.Options(**own))
+    given = settings.values(bound, set, "set", participants)
+    values = {
+        p.name: np.broadcast_to(given.get(p.name, p.typical), (participants, *p.shape))  # type: ignore[arg-type]
+        for p in in_force(bound.parameters, given)
+        if p.name in given or p.typical is not None
+    }
+    varied = _vary(bound, values, spread, rng)
+    batch = (
+        rng.integers(1 << 32, size=(participants, 2), dtype=np.uint32),
+        values | varied,
+        {role: column.reshape(participants, trials) for role, column in shown.columns.items()},
+    )
+    with runtime.computing(), progress(f"Simulating {model}", participants) as advance:
+
+        def run(chunk: Any, used: int) -> Table:
+            advance(used)
+            return _simulate(bound, design.settings(), *chunk)
+
+        answers = runtime.in_chunks(run, batch, max(_CHUNK_TRIALS // trials, 1))
+    done = replace(shown, columns={**shown.columns, **{role: x.ravel() for role, x in answers.items()}})
+    frame = pd.DataFrame(
+        {
+            "participant": shown.unit + 1,
+            "trial": np.tile(np.arange(1, trials + 1, dtype=np.int32), participants),
+            **design.columns(done),
+            **{f"true_{name}": value[shown.unit] for name, value in varied.items()},
+        },
+        copy=False,
+    )
+    stated = (f"{name} {np.median(value):g}" for name, value in values.items() if value.ndim == 1)
+    say(f"Simulated {participants:,} participants × {trials:,} trials of {model}, with {', '.join(stated)}")
+    if out is not None:
+        say(_save(frame, out))
+    return frame
+
+
+def _save(frame: pd.DataFrame, out: str | os.PathLike[str]) -> str:
+    path = Path(out)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. For simulate, --out names a CSV file.")
+    return output.account(path.parent, [path.name], output.write(path.parent, {path.name: output.csv(frame)}))
+
+
+def _vary(
+    model: Model, values: Values, spread: settings.Assignments, rng: np.random.Generator
+) -> dict[str, Array]:
+    varied = {}
+    for name, given in settings.as_mapping(spread, "spread").items():
+        parameter, sd = settings.parameter(model, name), pd.to_numeric(given, errors="coerce")
+        if not 0 <= sd < np.inf:
+            raise InputError(f'--spread {name} takes an SD of 0 or more, not "{given}".')
+        with np.errstate(divide="ignore", invalid="ignore"):
+            centre = parameter.link.apply(values.get(name, np.nan))
+        if parameter.shape or not np.isfinite(centre).all():
+            raise InputError(
+                f"--spread {name} needs one value to vary around, off its bounds. Give it with --set."
+            )
+        varied[name] = parameter.link.undo(rng.normal(centre, sd))
+    return varied
+
+
+@partial(jax.jit, static_argnums=0)
+@partial(jax.vmap, in_axes=(None, None, 0, 0, 0))
+def _simulate(model: Model, design: Table, key: Array, given: Values, shown: Table) -> Table:
+    values: dict[str, Array] = {}
+    for parameter in model.parameters:
+        if parameter.name in given:
+            assign(values, parameter, given[parameter.name])
+    return model.simulate(jax.random.wrap_key_data(key), {**model.complete(values, design), **values}, shown)
