@@ -32,4 +32,4 @@ def demo(*, out: str | os.PathLike[str] = "sureness-demo", seed: int | None = 1)
         f"CNCB efficiency and the squared M-ratio correlate at r = "
         f"{cncb['efficiency'].corr(meta_d['m_ratio'] ** 2):.3f}."
     )
-    return "\n\n".join(said)
+    return "\n\n".join(map(str.strip, said))

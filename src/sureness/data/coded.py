@@ -30,7 +30,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class Coded:
-    """One array a role, all of one length. A unit is whoever gets a fit: a person, or a person in a condition.
+    """One array a role, all of one length. A unit gets a fit: a person, or a person in a condition.
 
     count        trials that the row stands for
     stimulus     -1 or +1; 0 where a signed strength is zero

@@ -53,7 +53,7 @@ def check_writable(folder: str | os.PathLike[str]) -> None:
 
 
 def write(folder: Path, files: Mapping[str, Writer], family: Collection[str] = ()) -> Path | None:
-    """An earlier run's `files`, and others of their `family`, move to a folder of their own, which is returned."""
+    """An earlier run's `files`, and others of their `family`, move to a new folder, which is returned."""
     with _draft(folder) as draft:
         for name, writer in files.items():
             writer(draft / name)

@@ -44,7 +44,8 @@ def sparse(trials: Coded, columns: Mapping[str, np.ndarray]) -> Tally:
     width = padded_size(sizes.max())
     first = np.cumsum(sizes) - sizes
     source = first[:, None] + np.minimum(np.arange(width), sizes[:, None] - 1)
-    table = {name: values[example[source]] for name, values in columns.items()}
+    # The extra row serves units that have none.
+    table = {name: np.pad(values[example], (0, 1))[source] for name, values in columns.items()}
     cell = (unit * width + np.arange(len(unit)) - first[unit])[row]
     table["count"] = np.bincount(cell, trials["count"], source.size).astype(float).reshape(source.shape)
     return Tally(table, cell)

@@ -31,7 +31,14 @@ def strengths(cells: Cells) -> Decoded:
         "if this means no value, pass {}.",
     )
     cells.refuse(np.isin(cells.numbers, far_codes(sizes)), "looks like a code for no value. If so, pass {}.")
-    note = f"{len(np.unique(sizes)):,} values from {sizes.min():g} to {sizes.max():g}" if len(sizes) else ""
+    n = len(np.unique(sizes))
+    note = (
+        f"{n:,} values from {sizes.min():g} to {sizes.max():g}"
+        if n > 1
+        else f"always {sizes[0]:g}"
+        if n
+        else ""
+    )
     return Decoded(cells.spread(cells.numbers), note=note)
 
 

@@ -16,7 +16,7 @@ from sureness.inference.profile import Z
 from sureness.inference.runtime import take
 from sureness.inference.space import Space
 from sureness.models.base import Model, Nested, Table
-from sureness.models.parameters import Array, Link, Values
+from sureness.models.parameters import Array, Link, Quantity, Values
 
 Columns = dict[str, np.ndarray]
 
@@ -85,6 +85,7 @@ def _linearise(space: Space, point: Array, given: Values) -> tuple[Values, Value
 
     def columns(point: Array) -> Values:
         values = space.decode(point, given)
+        found: list[tuple[Quantity, Array]]
         found = [(p, p.search.apply(values[p.name])) for p in model.parameters if not p.replaces]
         derived = model.derive(values)
         found += [(q, derived[q.name]) for q in model.derived if q.name in derived]
@@ -155,7 +156,9 @@ class _Block:
         self.point[units, first:last] = best.point
         self.log_likelihood[units] -= best.value * self.model.stages[search.stage].reported
         for test, minima in zip(tests, nested, strict=True):
-            deviance = np.maximum(2 * (minima.value[good] - best.value), 0)
+            values = self.space.decode(self.point[units], search.given)
+            same = np.all([values[name] == value for name, value in test.held.items()], axis=0)
+            deviance = np.where(same, 0, np.maximum(2 * (minima.value[good] - best.value), 0))
             self.extras[f"{test.name}_p"][units] = special.chdtrc(len(test.held), deviance)
         if not self.intervals:
             return
@@ -203,8 +206,8 @@ class _Block:
             columns |= _with_interval(name, links[name], centre[name], sides.get(name))
         for parameter in self.space.free() if self.intervals else ():
             for name in parameter.columns:
-                for column in (f"{name}_lower", f"{name}_upper"):
-                    columns[column] = np.clip(columns[column], *parameter.bounds)
+                for end in (f"{name}_lower", f"{name}_upper"):
+                    columns[end] = np.clip(columns[end], *parameter.bounds)
         return columns
 
     def _refitted(self, units: np.ndarray, table: Table) -> Columns:

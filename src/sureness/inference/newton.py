@@ -42,7 +42,6 @@ class Minima(NamedTuple):
     hessian: Array
     """The gradient's derivatives by the point's coordinates."""
     converged: Array
-    steps: Array
 
 
 class _Lanes(NamedTuple):
@@ -123,19 +122,21 @@ def _advance(objective: Objective, tolerance: Array, lane: _Lanes, problem: Prob
     # After a failed step, aim at the bottom of the parabola through what is known.
     promised = length * lane.gain
     shrink = jnp.clip(jnp.nan_to_num(promised / (2 * (value - lane.value + promised))), 0.1, 0.5)
-    lane = _Lanes(
+    moved = _Lanes(
         lane.problem,
-        *jax.tree.map(
-            partial(jnp.where, better),
-            (trial, value, step, gain, jnp.where(fresh, 1.0, jnp.minimum(4 * lane.length, 1.0))),
-            (lane.point, lane.value, lane.step, lane.gain, length * shrink),
-        ),
-        lane.steps + 1,
+        trial,
+        value,
+        step,
+        gain,
+        jnp.where(fresh, 1.0, jnp.minimum(4 * lane.length, 1.0)),
+        lane.steps,
     )
+    lane = jax.tree.map(partial(jnp.where, better), moved, lane._replace(length=length * shrink))
+    lane = lane._replace(steps=lane.steps + 1)
     last = ~(jnp.where(better, lane.gain, 1e3 * lane.gain * lane.length) > tolerance) | (
         lane.steps >= _MOST_STEPS
     )
-    found = Minima(trial, value, gradient, hessian, gain < jnp.maximum(tolerance, _NEGLIGIBLE), lane.steps)
+    found = Minima(trial, value, gradient, hessian, gain < jnp.maximum(tolerance, _NEGLIGIBLE))
     return lane, found, better, last
 
 
@@ -162,9 +163,6 @@ def _minimise(objective: Objective, n_lanes: int, problems: Problems, n: Array, 
     point, scalar = np.zeros((n_lanes, size)), np.zeros(n_lanes)
     lanes = _Lanes(np.arange(n_lanes), point, scalar, point, scalar, scalar, np.zeros(n_lanes, int))
     shapes = ((size,), (), (rows,), (rows, size))
-    minima = Minima(
-        *(jnp.zeros((capacity, *shape)) for shape in shapes),
-        jnp.zeros(capacity, bool),
-        jnp.zeros(capacity, int),
-    )
+    blank = [jnp.zeros((capacity, *shape)) for shape in shapes] + [jnp.zeros(capacity, bool)]
+    minima = Minima._make(blank)
     return jax.lax.while_loop(lambda state: state[0].problem.min() < n, work, (lanes, n_lanes, minima))[2]

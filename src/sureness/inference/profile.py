@@ -63,4 +63,4 @@ def ends(
         move = np.abs(target[todo] - here) / span[todo]
         todo = todo[(inside[todo] < limit[todo]) & (move > np.where(np.abs(short) < _CLOSE, 0.02, 1e-4))]
     point[job, column] = side * target
-    return *pairs, point.reshape(2, -1, point.shape[1])
+    return pairs[0], pairs[1], point.reshape(2, -1, point.shape[1])

@@ -47,7 +47,7 @@ def computing() -> Iterator[None]:
             folder = os.environ.get("SURENESS_CACHE") or platformdirs.user_cache_dir("sureness")
             _host_settings = _configure(
                 {
-                    "jax_compilation_cache_dir": jax.config.jax_compilation_cache_dir or folder,
+                    "jax_compilation_cache_dir": jax.config.values["jax_compilation_cache_dir"] or folder,
                     "jax_persistent_cache_min_compile_time_secs": 0.0,
                 }
             )

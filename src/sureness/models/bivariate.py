@@ -14,29 +14,50 @@ from jax.lax import optimization_barrier as keep
 from sureness.models import normal
 from sureness.models.parameters import Array
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 Arrays = tuple[Array, ...]
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(20)
+_NODES, _WEIGHTS = (1 + _NODES) / 2, _WEIGHTS / 2
+_REACH = 1.4
 
 
-def _dependence(h: Array, k: Array, rho: Array) -> Array:
-    """Φ₂(h, k; ρ) − Φ(h) Φ(k), the integral of the density over the correlation.
+def _integral(h: Array, k: Array, rho: Array) -> tuple[Array, Array]:
+    """The density at (h, k) integrated over the correlation: from 0 to ρ, or from ρ to 1 where `beyond`.
 
-    In u = atanh ρ the integrand stays smooth as ρ nears 1, so one Gauss-Legendre rule serves every ρ.
+    In u = atanh ρ the integrand is smooth. Where it is already falling fast at ρ, the rest of it is short,
+    and gives a tail probability without cancellation. Both rules crowd their nodes toward ρ.
     """
-    end = jnp.arctanh(rho) / 2
+    end = jnp.arctanh(rho)
+    growth = jnp.exp(jnp.stack([end * (1 - _NODES * (0.5 + _NODES / 2)), end + _REACH * _NODES**2]))
+    weight = _WEIGHTS * jnp.stack([end * (0.5 + _NODES), 2 * _REACH * _NODES]) / (growth + 1 / growth)
+    rules, at_end = keep(((weight / math.pi, growth**2, growth**-2), (1 + rho) / (1 - rho)))
     apart, along, both = (h - k) ** 2 / 8, (h + k) ** 2 / 8, (h * h + k * k) / 4
-    growth = jnp.exp(end * (1 + _NODES))
-    weight, up, down = keep((end * _WEIGHTS / (math.pi * (growth + 1 / growth)), growth**2, growth**-2))
+    beyond = apart * at_end - along / at_end > 2
+    total: Array = 0
     # Unrolled, the sum is one vectorised loop over cells, with no array of cells by nodes.
-    return sum(weight[i] * jnp.exp(-both - apart * up[i] - along * down[i]) for i in range(len(_NODES)))
+    for i in range(len(_NODES)):
+        share, up, down = (jnp.where(beyond, rule[1, i], rule[0, i]) for rule in rules)
+        total += share * jnp.exp(-both - apart * up - along * down)
+    return keep(total), beyond
 
 
 @jax.jit
 def strip(h: Array, low: Array, high: Array, rho: Array) -> Array:
-    """P(X < h, low < Y < high) for standard normal X and Y, whose correlation is the scalar `rho`."""
+    """P(X < h, low < Y < high) for standard normal X and Y, whose correlation is the scalar `rho` ≥ 0."""
     h, low, high = jnp.broadcast_arrays(h, low, high)
-    below, above = _dependence(h, jnp.stack([low, high]), rho)
-    return normal.cdf(h) * normal.between(low, high) + above - below
+    k = jnp.stack([low, high])
+    integral, beyond = _integral(h, k, rho)
+    tails = keep([normal.cdf(-jnp.abs(x)) for x in (h, k)])
+    (below_h, above_h), (below_k, above_k) = (
+        [jnp.where(side * x < 0, tail, 1 - tail) for side in (1, -1)]
+        for x, tail in zip((h, k), tails, strict=True)
+    )
+    gap = jnp.maximum(jnp.where(k > 0, above_k - above_h, below_h - below_k), 0)
+    under = jnp.where(beyond, jnp.minimum(below_h, below_k) - integral, below_h * below_k + integral)
+    over = jnp.where(beyond, gap + integral, below_h * above_k - integral)
+    # Each edge gives the mass on its smaller side.
+    upper = over < under
+    signed, whole = jnp.where(upper, -over, under), jnp.where(upper, below_h, 0)
+    return (signed[1] - signed[0]) + (whole[1] - whole[0])
 
 
 @jax.custom_jvp

@@ -1,4 +1,4 @@
-"""CNCB: confidence noise and confidence boost (Mamassian & de Gardelle 2025, doi:10.1371/journal.pcbi.1012451).
+"""Confidence noise and confidence boost (Mamassian & de Gardelle 2025, doi:10.1371/journal.pcbi.1012451).
 
 x = s + Normal(0, σ)                                     response D = sign(x − θ)
 w = β ((1 − α) x + α s − θ − θc) / σ + Normal(0, σc)
@@ -23,8 +23,10 @@ from sureness.models import bivariate, efficiency, normal, two_choice
 from sureness.models.base import Flag, Model, Nested, Refitted, Solve, Stage, Table
 from sureness.models.parameters import ANGLE, LOG, LOGIT, Array, Parameter, Prior, Quantity, Values
 
-# The ridge can have a peak at each end; the fit without boost supplies a start at the near one.
-_STARTS = ((1.0, 0.85), (0.5, 0.3))
+# (noise, boost). Besides the ridge's two ends, the likelihood can peak sharply at low noise, where the lowest
+# boundary meets the edge of what is possible.
+_STARTS = ((0.1, 0.4), (0.3, 0.15), (3.0, 0.4), (3.0, 0.98))
+_STARTS_AT_KNOWN_BOOST = ((0.2, 0.0), (2.0, 0.0))
 _TRIALS_PER_CELL = 5
 _ENDLESS = 100 * normal.FAR  # Far even in units of the largest noise.
 
@@ -51,7 +53,7 @@ _NOISE = Parameter(
     "SD of noise that affects only confidence, in sensory SDs.",
     LOG,
     typical=0.5,
-    bounds=(0.01, 100),
+    bounds=(0.001, 100),
     exact=(0, 1000),
     search=ANGLE,
     profile=True,
@@ -111,33 +113,9 @@ _P0 = Parameter(
 
 
 @dataclass(frozen=True)
-class Options:
+class CNCBOptions:
     report: Literal["auto", "levels", "full", "half"] = "auto"
-    """What a rating is: a level, or a probability on a full scale (certainly wrong to certainly right) or a
-    half scale (guess to certain). By default a slider is a probability, on a half scale if 50–100 or 0.5–1."""
-
-
-@dataclass(frozen=True)
-class Design(two_choice.Ratings):
-    strengths: tuple[float, ...] = (0.675,)
-    """Unsigned strengths, each shown with both signs."""
-    scale: tuple[float, float] | None = None
-    """The ends of a continuous scale, in place of levels: 0 100 is a full scale, and 50 100 a half scale."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not (len(self.strengths) and min(self.strengths) >= 0 and max(self.strengths) > 0):
-            raise InputError("--strengths are sizes without a sign, and one at least must be above 0.")
-        if self.scale and self.scale[0] >= self.scale[1]:
-            raise InputError("--scale takes the low end first.")
-
-    @property
-    def rating_scale(self) -> Scale:
-        return Scale(*self.scale, np.ptp(self.scale) / 1000) if self.scale else super().rating_scale
-
-    def stimuli(self) -> dict[str, np.ndarray]:
-        strength = np.repeat(np.asarray(self.strengths, float), 2)
-        return {"stimulus": np.resize(np.int8([-1, 1]), len(strength)), "strength": strength}
+    """What a rating is: a level, or a probability from certainly wrong (full) or from a guess (half)."""
 
 
 @dataclass(frozen=True)
@@ -153,11 +131,11 @@ class CNCB(Model):
     name = "cncb"
     needs = ("stimulus", "response", "confidence")
     uses = ("rating", "strength", "level")
-    Options = Options
-    Design = Design
+    Options = CNCBOptions
+    Design = two_choice.Strengths
 
     @classmethod
-    def for_trials(cls, trials: Coded, options: Options) -> Self:
+    def for_trials(cls, trials: Coded, options: CNCBOptions) -> Self:
         scale = trials.scale
         assert scale is not None
         levels = trials.labels["level"] if "level" in trials else ()
@@ -315,17 +293,10 @@ class CNCB(Model):
         weight = table["count"] / table["count"].sum(1, keepdims=True)
         toward = table["response"] * self._evidence(known, table)
         lift = math.sqrt(2 / math.pi) / special.erfcx(-toward / math.sqrt(2))
-        starts = []
-        for noise, boost in ((1.0, 0.0),) if "confidence_boost" in known else _STARTS:
-            start = {
-                "confidence_noise": noise,
-                "confidence_boost": boost,
-                "confidence_criterion": 0.0,
-                "confidence_bias": 1.0,
-            }
-            start = {
-                name: np.broadcast_to(known.get(name, value), len(weight)) for name, value in start.items()
-            }
+        starts: list[Values] = []
+        for noise, boost in _STARTS_AT_KNOWN_BOOST if "confidence_boost" in known else _STARTS:
+            guess = {_NOISE: noise, _BOOST: boost, _CRITERION: 0.0, _BIAS: 1.0}
+            start = {p.name: np.broadcast_to(known.get(p.name, x), len(weight)) for p, x in guess.items()}
             mean, carried = self._confidence({**known, **start}, table)
             mean = mean + carried[:, None] * lift
             centre = (weight * mean).sum(1, keepdims=True)
@@ -420,7 +391,7 @@ class CNCB(Model):
                 if self.n_ratings
                 else [f"Ratings are read as probabilities on a {kind}; --report changes that."]
             ),
-            "boost_p uses χ² with one degree of freedom, as the paper does, which is conservative on a bound.",
+            "boost_p uses the paper's χ² with one degree of freedom, which is conservative on a bound.",
         ]
 
 

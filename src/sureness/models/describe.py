@@ -60,7 +60,9 @@ def _fields(options: type) -> Iterable[tuple[str, str]]:
 
 def _section(title: str, rows: Iterable[tuple[str, str | None]]) -> str:
     lines = [
-        textwrap.fill(text or "", 100, initial_indent=f"  {name:<24}", subsequent_indent=" " * 26)
+        textwrap.fill(
+            " ".join((text or "").split()), 100, initial_indent=f"  {name:<24}", subsequent_indent=" " * 26
+        )
         for name, text in rows
     ]
     return "\n".join([title, *lines])

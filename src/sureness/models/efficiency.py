@@ -1,8 +1,8 @@
 """CNCB's efficiency: the noise that a fully boosted observer would need, against an ideal observer's.
 
-At a boost of 1 the rating is independent of the sensory noise, so the model is an ordinal probit regression on
-the mean evidence, with slope 1 / equivalent noise. That slope is nearly normal and may be negative, where the
-noise itself would run to infinity.
+At a boost of 1 the rating is independent of the sensory noise, so the model is an ordinal probit regression
+on the mean evidence, with slope 1 / equivalent noise. That slope is nearly normal and may be negative, where
+the noise itself would run to infinity.
 """
 
 from dataclasses import dataclass

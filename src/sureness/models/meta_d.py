@@ -36,7 +36,7 @@ _M_DIFF = Quantity("m_diff", "meta_d − d_prime; 0 is ideal.")
 
 
 @dataclass(frozen=True)
-class Options:
+class MetaDOptions:
     padding: bool = True
     """Add 1/(2K) to each cell for maximum likelihood."""
     response_specific: bool = False
@@ -51,16 +51,16 @@ class Options:
 class MetaD(Model):
     """meta-d′ and the M-ratio, for two stimulus classes at one difficulty."""
 
-    options: Options
+    options: MetaDOptions
     n_ratings: int
 
     name = "meta_d"
     needs = ("stimulus", "response", "rating")
-    Options = Options
+    Options = MetaDOptions
     Design = two_choice.Ratings
 
     @classmethod
-    def for_trials(cls, trials: Coded, options: Options) -> Self:
+    def for_trials(cls, trials: Coded, options: MetaDOptions) -> Self:
         if not 0 < options.sd_ratio < math.inf:
             raise InputError(f"--sd-ratio is SD(S1) / SD(S2) and must be above 0, not {options.sd_ratio}.")
         assert trials.scale is not None
@@ -114,7 +114,7 @@ class MetaD(Model):
         return jnp.repeat(normal.log(by_response), self.n_ratings, axis=1)
 
     def _beyond(self, values: Values, distances: Array) -> Array:
-        """z scores, by stimulus and response, of points at these distances beyond the meta-level criterion."""
+        """z scores, by stimulus and response, at these distances beyond the meta-level criterion."""
         precision, unit = self._geometry
         scores = self._criterion_scores(values)
         if not self.options.midpoint:
@@ -174,8 +174,8 @@ class MetaD(Model):
 
     def cautions(self, trials: Coded, varying: Callable[[str], Sequence[str]]) -> list[str]:
         return [
-            f'Column "{column}" looks like several difficulties within a person. Pooling them inflates meta-d′ '
-            f"and the M-ratio. If so, fit them apart with --by, or fit cncb, which models them."
+            f'Column "{column}" looks like several difficulties within a person. Pooling them inflates '
+            "meta-d′ and the M-ratio. If so, fit them apart with --by, or fit cncb, which models them."
             for column in varying(_DIFFICULTY)[:1]
         ]
 
@@ -192,7 +192,7 @@ class MetaD(Model):
         """A ratio rests on errors and on ratings that vary, among the responses that it describes."""
         if not self.options.response_specific:
             return {}
-        seen = np.split(table["count"] > self.padding, 2, axis=-1)
+        seen: list[Array] = np.split(table["count"] > self.padding, 2, axis=-1)
         return {
             quantity.name + suffix: ~cells.any(axis=2).all(axis=1) | (cells.any(axis=1).sum(axis=1) < 2)
             for suffix, cells in zip(self._suffixes, seen, strict=True)

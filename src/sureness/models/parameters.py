@@ -53,7 +53,8 @@ class Quantity:
         return tuple(f"{self.name}_{label}" for label in self.labels) or (self.name,)
 
 
-class Prior(NamedTuple):
+@dataclass(frozen=True)
+class Prior:
     """On the link scale: population mean ~ Normal(mean, sd), and SD across people ~ HalfNormal(spread)."""
 
     mean: float = 0.0

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from sureness.errors import unknown
 
-
 if TYPE_CHECKING:
     from sureness.models.base import Model
 

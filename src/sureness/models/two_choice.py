@@ -13,7 +13,7 @@ from sureness.models.base import Flag
 from sureness.models.parameters import Array
 
 FEWEST_TRIALS = 10
-_Z = 1.959964
+_Z = 1.644854  # One-sided, at 5%.
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,31 @@ class Ratings:
         }
 
 
+@dataclass(frozen=True)
+class Strengths(Ratings):
+    """Several strengths, equally frequent, and perhaps a slider."""
+
+    strengths: tuple[float, ...] = (0.675,)
+    """Unsigned strengths, each shown with both signs."""
+    scale: tuple[float, float] | None = None
+    """The ends of a continuous scale, in place of levels: 0 100 is a full scale, and 50 100 a half scale."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (len(self.strengths) and min(self.strengths) >= 0 and max(self.strengths) > 0):
+            raise InputError("--strengths are sizes without a sign, and one at least must be above 0.")
+        if self.scale and self.scale[0] >= self.scale[1]:
+            raise InputError("--scale takes the low end first.")
+
+    @property
+    def rating_scale(self) -> Scale:
+        return Scale(*self.scale, np.ptp(self.scale) / 1000) if self.scale else super().rating_scale
+
+    def stimuli(self) -> dict[str, np.ndarray]:
+        strength = np.repeat(np.asarray(self.strengths, float), 2)
+        return {"stimulus": np.resize(np.array([-1, 1], np.int8), len(strength)), "strength": strength}
+
+
 def boundaries_for(above: Array, share_above: Callable[[Array], Array], low: float, high: float) -> Array:
     """JAX: where the falling function `share_above` takes the values `above`, by bisection."""
 
@@ -70,8 +95,8 @@ def screen(trials: Coded, strength: np.ndarray, sensitivity_survives: bool) -> l
     right, shown = trials["response"] > 0, trials["stimulus"]
     misses, false_alarms = trials.total((shown > 0) & ~right), trials.total((shown < 0) & right)
     low, high = extremes(trials, strength)
-    # The score test for a slope of response on strength. Short of it, the interval of the sensitivity
-    # takes in zero, and a ratio with that below the line could be anything.
+    # The score test for a slope of response on strength. Short of it, the sensitivity may well be zero,
+    # and a ratio with that below the line could be anything.
     with np.errstate(divide="ignore", invalid="ignore"):
         mean, rate = trials.total(strength) / n, trials.total(right) / n
         variance = (trials.total(np.square(strength, dtype=float)) / n - mean**2) * rate * (1 - rate)

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.ready
+	$(BIN)/sureness demo
+
+test: $(VENV)/.ready
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: $(VENV)/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Benchmarks time an installed copy, which has its bytecode. Peers get an environment of their own.
+bench: $(VENV)-bench/.ready $(VENV)-peers/.ready
+	$(VENV)-bench/bin/pip install -q --force-reinstall --no-deps .
+	PEERS_PYTHON=$(VENV)-peers/bin/python $(VENV)-bench/bin/python benchmarks/maximum_likelihood.py
+
+$(VENV)/.ready: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -r requirements-dev.txt -e .
+	touch $@
+
+$(VENV)-bench/.ready: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q -c requirements-dev.txt .
+	touch $@
+
+$(VENV)-peers/.ready: benchmarks/peers.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -q -r $<
+	touch $@
