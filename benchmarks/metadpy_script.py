@@ -18,7 +18,10 @@ def main(source: str, out: str, ratings: int) -> None:
         start = time.perf_counter()
         # Given trials, metadpy 0.1.2 pads the table twice. Given counts, it pads once, as we do.
         s1, s2 = trials2counts(trials, stimuli="Stimulus", responses="Response", nRatings=ratings)
-        result = metad(nR_S1=s1, nR_S2=s2, nRatings=ratings).iloc[0]
+        try:
+            result = metad(nR_S1=s1, nR_S2=s2, nRatings=ratings).iloc[0]
+        except ZeroDivisionError:  # It fails on some real people, whose time still counts.
+            continue
         rows.append({"participant": participant, **result, "seconds": time.perf_counter() - start})
     pd.DataFrame(rows).to_csv(out, index=False)
 
