@@ -120,7 +120,7 @@ def table(title: str, rows: Iterable[Row], peer: str = "", notes: Iterable[str] 
     sys.stdout.flush()
 
 
-def main(description: str | None, jobs: Mapping[str, Callable[[Run], None]]) -> None:
+def main(description: str | None, jobs: Mapping[str, Callable[[Run], None]], peer_cores: int = 1) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("job", nargs="*", help=f"any of {', '.join(jobs)}; all by default")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to check that the jobs run")
@@ -128,7 +128,8 @@ def main(description: str | None, jobs: Mapping[str, Callable[[Run], None]]) -> 
     arguments = parser.parse_args()
     if unknown := set(arguments.job) - set(jobs):
         parser.error(f"no job named {', '.join(sorted(unknown))}; choose from {', '.join(jobs)}")
-    print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores. Peers use one; CPU time sums over all.")
+    python, cores = sys.version.split()[0], os.cpu_count()
+    print(f"Python {python}, {cores} cores. Peers use {peer_cores}; CPU time sums over all.")
     if arguments.quick:
         print("Quick run: the targets are not meant for these sizes.")
     with tempfile.TemporaryDirectory() as folder:
