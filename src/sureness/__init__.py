@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sureness import models as models
+    from sureness.analyses.compare import compare as compare
     from sureness.analyses.demo import demo as demo
     from sureness.analyses.fit import fit as fit
     from sureness.data.counts import from_counts as from_counts
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from sureness.data.trials import Trials as Trials
     from sureness.errors import InputError as InputError
     from sureness.inference.result import Fit as Fit
+    from sureness.inference.storage import load as load
     from sureness.planning.simulate import simulate as simulate
 
 __version__ = "0.1.0"
@@ -20,6 +22,8 @@ _HOMES = {
     "Fit": "inference.result",
     "InputError": "errors",
     "Trials": "data.trials",
+    "compare": "analyses.compare",
+    "load": "inference.storage",
     "demo": "analyses.demo",
     "fit": "analyses.fit",
     "from_counts": "data.counts",

@@ -13,10 +13,10 @@ def silent(text: str) -> None:
 
 
 @contextmanager
-def progress(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    """Yields the function that reports how many more steps are done."""
+def progress(title: str, total: int | None) -> Iterator[Callable[..., None]]:
+    """Yields the function that reports how many more steps are done and, optionally, how many more are due."""
     if not (sys.stderr and sys.stderr.isatty()):
-        yield lambda steps: None
+        yield lambda done, due=0: None
         return
     from rich import console, progress
 
@@ -27,4 +27,6 @@ def progress(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
     )
     with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
         task = bar.add_task(title, total=total)
-        yield lambda steps: bar.advance(task, steps)
+        yield lambda done, due=0: bar.update(
+            task, advance=done, total=(bar.tasks[0].total or 0) + due if due else None
+        )

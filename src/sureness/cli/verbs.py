@@ -15,6 +15,9 @@ from sureness.errors import InputError
 from sureness.models import registry
 
 Several = Annotated[list[str] | None, Parameter(json_list=False)]
+Flag = Annotated[bool, Parameter(negative=())]
+Method = Literal["mle", "bayes"] | None
+_NOT_CONVERGED = 3
 
 
 @dataclass
@@ -54,15 +57,20 @@ def build(named: str | None) -> list[Callable[..., int | None]]:
         model: str,
         /,
         *files: Path,
-        method: Literal["mle"] = "mle",
+        method: Method = None,
+        formula: Several = None,
+        prior: Several = None,
         fix: Several = None,
         free: Several = None,
         intervals: bool = True,
+        draws: int | None = None,
+        check: Flag = False,
+        prior_only: Flag = False,
         out: Path | None = None,
         seed: int | None = None,
         reading: Read = None,
         options: Options = None,
-    ) -> None:
+    ) -> int:
         """Fit a model to each participant. `sureness fit MODEL --help` adds the model's own options.
 
         Parameters
@@ -72,7 +80,17 @@ def build(named: str | None) -> list[Callable[..., int | None]]:
         files
             Tables with one row a trial, or folders of them.
         method
-            Maximum likelihood.
+            Each person apart by maximum likelihood, or hierarchical Bayes.
+        formula
+            Bayes: how a parameter varies, such as 'm_ratio ~ group'. Repeatable.
+        prior
+            Bayes: a change such as 'm_ratio ~ normal(0, 0.5)'. Repeatable.
+        draws
+            Bayes: exactly this many a chain. By default it runs until it has converged.
+        check
+            Bayes: add predictive checks.
+        prior_only
+            Bayes: draw from the prior.
         fix
             Hold a parameter, as NAME=VALUE. Repeatable.
         free
@@ -91,6 +109,11 @@ def build(named: str | None) -> list[Callable[..., int | None]]:
             model,
             list(files),
             method=method,
+            formula=formula,
+            prior=prior,
+            draws=draws,
+            check=check,
+            prior_only=prior_only,
             fix=fix,
             free=free,
             intervals=intervals,
@@ -101,6 +124,35 @@ def build(named: str | None) -> list[Callable[..., int | None]]:
         )
         if out is None:
             print(f"To keep all {len(result.estimates):,} rows of estimates, add --out DIR.")
+        return 0 if result.converged else _NOT_CONVERGED
+
+    def compare(
+        *files: Path,
+        models: Several = None,
+        method: Method = None,
+        out: Path | None = None,
+        seed: int | None = None,
+        reading: Read = None,
+    ) -> int:
+        """Rank models of the same data.
+
+        Parameters
+        ----------
+        files
+            Tables of trials or, without --models, saved results.
+        models
+            Names, separated by commas. A variant has its settings in brackets: 'cncb,cncb[confidence_boost=0]'.
+        method
+            By BIC, AIC and likelihood ratio, or by PSIS-LOO.
+        out
+            Folder for the results.
+        seed
+            Seed of any random draws.
+        """
+        result = sureness.compare(
+            list(files), models, method=method, out=out, seed=seed, say=print, **_merged(reading)
+        )
+        return 0 if result.converged else _NOT_CONVERGED
 
     def simulate(
         model: str,
@@ -146,4 +198,4 @@ def build(named: str | None) -> list[Callable[..., int | None]]:
         if out is None:
             print(frame.to_csv(index=False, lineterminator="\n"), end="")
 
-    return [demo, models, fit, simulate]
+    return [demo, models, fit, compare, simulate]

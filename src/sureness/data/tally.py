@@ -61,3 +61,11 @@ def runs(*columns: np.ndarray) -> np.ndarray:
     """Number, from 0 in each unit, the runs of equal values in a sparse table's leading columns."""
     changes = np.any([np.diff(column, prepend=column[:, :1]) != 0 for column in columns], axis=0)
     return np.cumsum(changes, axis=1)
+
+
+def by_unit(trials: Coded) -> tuple[np.ndarray, np.ndarray]:
+    """Each unit's rows in their order, padded with copies; and which of those places are real."""
+    order, sizes = np.argsort(trials.unit, kind="stable"), np.bincount(trials.unit, minlength=trials.n_units)
+    places = np.arange(padded_size(sizes.max()))
+    rows = (np.cumsum(sizes) - sizes)[:, None] + np.minimum(places, sizes[:, None] - 1)
+    return order[rows], places < sizes[:, None]

@@ -2,43 +2,127 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from sureness.data import output
+from sureness.errors import InputError
+
+if TYPE_CHECKING:
+    from sureness.inference.posterior import Posterior
+
+TABLES = ("estimates", "group", "contrasts", "checks")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
+class Likelihood:
+    """What a fit's log likelihood is of, which decides what it can be compared with."""
+
+    explains: str
+    digest: str
+    """Of the trials' answers, in order."""
+    padding: float
+    free: Mapping[str, int]
+    """Each estimated parameter's number of values for one unit."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class Fit:
     model: str
     method: str
     estimates: pd.DataFrame
     """A row for each participant and condition."""
     settings: Mapping[str, Any]
+    """Everything that was chosen, the seed and the package's version."""
     account: str
     """What was understood of the data."""
     notes: tuple[str, ...]
     headline: tuple[str, ...]
-    """The columns worth showing first."""
+    """The quantities worth showing first."""
+    likelihood: Likelihood
+    group: pd.DataFrame | None = None
+    """Bayes: a row for each population quantity."""
+    contrasts: pd.DataFrame | None = None
+    """Bayes: differences between groups and conditions, in each quantity's own units."""
+    checks: pd.DataFrame | None = None
+    """Bayes, if asked for: what `check` gives."""
+    priors: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+    """Why sampling did not converge, and what to try."""
+    draws: Mapping[str, Mapping[str, np.ndarray]] = field(default_factory=dict)
+    """Bayes: `draws[parameter][term]` for each row of `group`, as (chain, draw)."""
+    participant_draws: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Bayes: some draws of each single value, as (draw, row of `estimates`)."""
+    sample_stats: Mapping[str, np.ndarray] = field(default_factory=dict)
+    posterior: "Posterior | None" = None
+
+    @property
+    def converged(self) -> bool:
+        """Of sampling. With maximum likelihood each person has a `status` instead."""
+        return not self.problems
+
+    def check(self, draws: int = 200, seed: int | None = 0) -> pd.DataFrame:
+        """Set the data beside replicas simulated from the posterior, or from the prior if it was `prior_only`."""
+        from sureness.inference import checks
+
+        return checks.table(self._posterior("Predictive checks need"), draws, seed)
+
+    def loo(self) -> pd.DataFrame:
+        """PSIS leave-one-trial-out: `elpd`, `p_loo` and `pareto_k` of a trial in each row, and its `count`."""
+        from sureness.inference import loo
+
+        return loo.pointwise(self._posterior("LOO needs"))
+
+    def _posterior(self, purpose: str) -> "Posterior":
+        if self.posterior is None:
+            raise InputError(f"{purpose} a fit with --method bayes.")
+        return self.posterior
 
     def summary(self) -> str:
-        statuses = self.estimates["status"].value_counts()
-        tally = ", ".join(f"{n:,} {status}" for status, n in statuses.items())
-        fitted = self.estimates.loc[self.estimates["status"] == "ok", list(self.headline)].dropna(
-            axis=1, how="all"
-        )
-        lines = [f"{self.model} by maximum likelihood: {tally}"]
-        if not fitted.empty:
-            quartiles = fitted.quantile([0.5, 0.25, 0.75]).T.set_axis(["median", "25%", "75%"], axis=1)
-            lines.append(quartiles.to_string(float_format="{:.3f}".format))
-        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+        tally = ", ".join(f"{n:,} {status}" for status, n in self.estimates["status"].value_counts().items())
+        how = "maximum likelihood" if self.group is None else "hierarchical Bayes"
+        parts = [
+            f"{self.model} by {how}: {tally}",
+            *(self._quartiles() if self.group is None else self._population()),
+        ]
+        if self.checks is not None:
+            parts += ["Predictive checks", _text(self.checks)]
+        parts += [f"Note: {note}" for note in self.notes]
+        return "\n".join([*parts, *(f"NOT CONVERGED: {problem}" for problem in self.problems)])
 
     __repr__ = summary
 
+    def _quartiles(self) -> list[str]:
+        fitted = self.estimates.loc[self.estimates["status"] == "ok", list(self.headline)].dropna(
+            axis=1, how="all"
+        )
+        quartiles = fitted.quantile([0.5, 0.25, 0.75]).T.set_axis(["median", "25%", "75%"], axis=1)
+        return [] if fitted.empty else [quartiles.to_string(float_format="{:.3f}".format)]
+
+    def _population(self) -> list[str]:
+        assert self.group is not None
+        assert self.contrasts is not None
+        shown = self.group[self.group["parameter"].isin(self.headline)]
+        parts = [_text(shown.assign(ess_bulk=shown["ess_bulk"].round().astype("Int64"))), ""]
+        if len(overall := self.contrasts[self.contrasts["given"] == ""]):
+            parts += ["Contrasts, in each quantity's own units", _text(overall.drop(columns="given")), ""]
+        return [*parts, "Priors, which --prior changes", *(f"  {prior}" for prior in self.priors), ""]
+
     def save(self, out: str | os.PathLike[str]) -> str:
-        """Write the tables to a folder, and say what was written."""
-        files = {"estimates.csv": output.csv(self.estimates)}
-        return output.account(Path(out), files, output.write(Path(out), files))
+        """Write the tables and `result.nc` to a folder, and say what was written."""
+        from sureness.inference import storage
+
+        tables = {f"{name}.csv": getattr(self, name) for name in TABLES}
+        files = {
+            name: output.csv(table) for name, table in tables.items() if table is not None and len(table)
+        }
+        files["result.nc"] = lambda path: storage.write(self, path)
+        return output.account(Path(out), files, output.write(Path(out), files, tables))
+
+
+def _text(table: pd.DataFrame) -> str:
+    return table.to_string(index=False, float_format="{:.3f}".format)

@@ -50,14 +50,9 @@ class Space:
             if parameter.name in self.fixed:
                 value = given[parameter.name]
             else:
-                value = point[..., first : first + len(parameter.columns)]
+                pieces = point[..., first : first + len(parameter.columns)]
                 first += len(parameter.columns)
-                if parameter.ordered:
-                    value = value @ np.triu(np.ones(parameter.shape * 2))
-                value = parameter.search.undo(value)
-                if parameter.unit:
-                    value = value * parameter.unit(values)[..., None]
-                value = value if parameter.shape else value[..., 0]
+                value = parameter.assemble(parameter.search.undo(pieces), values)
             assign(values, parameter, value)
         return values
 
@@ -65,10 +60,7 @@ class Space:
         parts = [np.empty((n, 0))]
         for parameter in self.free(stage):
             value = _columns(values[parameter.name], parameter, n)
-            if parameter.unit:
-                value = value / np.reshape(parameter.unit(values), (-1, 1))
-            value = parameter.search.apply(value)
-            parts.append(np.diff(value, prepend=0) if parameter.ordered else value)
+            parts.append(parameter.search.apply(parameter.pieces(value, values)))
         return np.hstack(parts)
 
     def bounds(self, stage: int, limits: Mapping[str, tuple[Array, Array]], n: int) -> list[np.ndarray]:

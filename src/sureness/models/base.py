@@ -13,7 +13,7 @@ import numpy as np
 
 from sureness.data.coded import Coded
 from sureness.data.tally import Tally
-from sureness.models.parameters import IDENTITY, Array, Link, Parameter, Quantity, Values
+from sureness.models.parameters import IDENTITY, Array, Link, Parameter, Prior, Quantity, Values
 
 Table = Mapping[str, Array]
 
@@ -54,6 +54,8 @@ class Flag(NamedTuple):
     status: str
     units: np.ndarray
     stage: int
+    pooled: bool = True
+    """Whether a hierarchical fit can still use and estimate them."""
 
 
 class Nested(NamedTuple):
@@ -61,6 +63,7 @@ class Nested(NamedTuple):
 
     name: str
     held: Mapping[str, float]
+    note: str
 
 
 class Refitted(NamedTuple):
@@ -79,6 +82,7 @@ class Solution(NamedTuple):
 
 
 Solve = Callable[[Likelihood, Table], Solution]
+LogProbs = Callable[[Likelihood, Values, Table], np.ndarray]
 
 
 class Design(Protocol):
@@ -100,6 +104,10 @@ class Model(Likelihood):
     """Roles without which it can't be fitted."""
     uses: ClassVar[tuple[str, ...]] = ()
     """Roles that it reads when the data have them."""
+    methods: ClassVar[tuple[str, ...]] = ("mle", "bayes")
+    """Its usual one first."""
+    explains: ClassVar[str]
+    """What `log_likelihood` is the probability of. Only models that explain the same can be compared."""
     Options: ClassVar[type]
     """A dataclass of what the user may choose."""
     Design: ClassVar[type[Design]]
@@ -150,11 +158,25 @@ class Model(Likelihood):
         return ()
 
     def derive(self, values: Values) -> Values:
-        """JAX: derived quantities that have a formula, on their link scale."""
+        """Derived quantities that have a formula, on their link scale, from arrays of either library."""
         return {}
 
     def refit(self, values: Values, table: Table, solve: Solve) -> Mapping[str, Refitted]:
         """Derived quantities that are defined by fitting another likelihood."""
+        return {}
+
+    def shown(self, trials: Coded) -> Table:
+        """What `implied` needs to know of each unit's stimuli."""
+        return {}
+
+    def implied(
+        self, values: Values, shown: Table, solve: Solve, log_probs: LogProbs
+    ) -> Mapping[str, Refitted]:
+        """What `refit` would give for the counts that these values predict."""
+        return {}
+
+    def priors(self, trials: Coded) -> Mapping[str, Prior]:
+        """Priors that depend on the data's units, in place of the parameters' own."""
         return {}
 
     @property

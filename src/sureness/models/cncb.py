@@ -20,7 +20,7 @@ from sureness.data import tally
 from sureness.data.coded import Coded, Scale
 from sureness.errors import InputError
 from sureness.models import bivariate, efficiency, normal, two_choice
-from sureness.models.base import Flag, Model, Nested, Refitted, Solve, Stage, Table
+from sureness.models.base import Flag, LogProbs, Model, Nested, Refitted, Solve, Stage, Table
 from sureness.models.parameters import ANGLE, LOG, LOGIT, Array, Parameter, Prior, Quantity, Values
 
 # (noise, boost). Besides the ridge's two ends, the likelihood can peak sharply at low noise, where the lowest
@@ -131,6 +131,7 @@ class CNCB(Model):
     name = "cncb"
     needs = ("stimulus", "response", "confidence")
     uses = ("rating", "strength", "level")
+    explains = "the responses and ratings"
     Options = CNCBOptions
     Design = two_choice.Strengths
 
@@ -199,10 +200,19 @@ class CNCB(Model):
             low, high = (_undistort(values, table[edge]) for edge in ("low", "high"))
         return bivariate.log_strip(*self._strip(values, table, low, high)) - self._log_response(values, table)
 
+    def _stimuli(self, trials: Coded) -> dict[str, np.ndarray]:
+        level = {"level": trials["level"]} if self.levels else {}
+        return {**level, "signed": _signed(trials.columns, self.levels)}
+
+    def shown(self, trials: Coded) -> Table:
+        return tally.sparse(trials, self._stimuli(trials)).table
+
+    def priors(self, trials: Coded) -> Mapping[str, Prior]:
+        size = math.sqrt(np.average(_signed(trials.columns, self.levels) ** 2, weights=trials["count"]))
+        return {"sensory_noise": Prior(math.log(size), 1.5), "sensory_criterion": Prior(0, size, size)}
+
     def tabulate(self, trials: Coded) -> tally.Tally:
-        columns = {"signed": _signed(trials.columns, self.levels), "response": trials["response"]}
-        if self.levels:
-            columns = {"level": trials["level"], **columns}
+        columns = {**self._stimuli(trials), "response": trials["response"]}
         if self.n_ratings:
             return tally.sparse(trials, {**columns, "rating": trials["rating"]})
         table, cell = tally.sparse(trials, {**columns, "confidence": trials["confidence"]})
@@ -288,23 +298,25 @@ class CNCB(Model):
         trials, errors = self._by_level(table)
         return {"sensitivity": (0.0, np.where(errors > 0, np.inf, -special.ndtri(0.5 / trials)))}
 
+    def _moments(self, values: Values, table: Table, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and SD of D·w over a unit's stimuli and responses."""
+        toward = table["response"] * self._evidence(values, table)
+        lift = math.sqrt(2 / math.pi) / special.erfcx(-toward / math.sqrt(2))
+        mean, carried = self._confidence(values, table)
+        mean = mean + carried[:, None] * lift
+        centre = (weight * mean).sum(1, keepdims=True)
+        variance = (mean - centre) ** 2 + carried[:, None] ** 2 * (1 - lift * (lift + toward))
+        return centre, np.sqrt((weight * variance).sum(1) + values["confidence_noise"] ** 2)[:, None]
+
     def _confidence_starts(self, known: Values, table: Table) -> list[Values]:
         """Boundaries that give the observed shares of ratings if D·w were normal."""
         weight = table["count"] / table["count"].sum(1, keepdims=True)
-        toward = table["response"] * self._evidence(known, table)
-        lift = math.sqrt(2 / math.pi) / special.erfcx(-toward / math.sqrt(2))
         starts: list[Values] = []
         for noise, boost in _STARTS_AT_KNOWN_BOOST if "confidence_boost" in known else _STARTS:
             guess = {_NOISE: noise, _BOOST: boost, _CRITERION: 0.0, _BIAS: 1.0}
             start = {p.name: np.broadcast_to(known.get(p.name, x), len(weight)) for p, x in guess.items()}
-            mean, carried = self._confidence({**known, **start}, table)
-            mean = mean + carried[:, None] * lift
-            centre = (weight * mean).sum(1, keepdims=True)
-            within = (
-                carried[:, None] ** 2 * (1 - lift * (lift + toward)) + start["confidence_noise"][:, None] ** 2
-            )
-            sd = np.sqrt((weight * ((mean - centre) ** 2 + within)).sum(1, keepdims=True))
-            starts.append({**start, **self._report_start(table, weight, centre, sd)})
+            moments = self._moments({**known, **start}, table, weight)
+            starts.append({**start, **self._report_start(table, weight, *moments)})
         return starts
 
     def _report_start(self, table: Table, weight: np.ndarray, centre: np.ndarray, sd: np.ndarray) -> Values:
@@ -332,9 +344,43 @@ class CNCB(Model):
         mean, _ = self._confidence({**values, "confidence_bias": np.ones(len(rating))}, table)
         return efficiency.fit(self._evidence(values, table), mean, rating, table["count"], n_ratings, solve)
 
+    def implied(
+        self, values: Values, shown: Table, solve: Solve, log_probs: LogProbs
+    ) -> Mapping[str, Refitted]:
+        """The same observer, with a few strengths in sensory SDs and rating levels, is cheap to tabulate."""
+        nodes, weight = efficiency.gauss_rule(
+            self._evidence(values, shown), shown["count"] / shown["count"].sum(1, keepdims=True)
+        )
+        sigma, plain = values["sensory_noise"], CNCB(self.n_ratings or efficiency.RANKS, None, False, ())
+        values = {
+            **{p.name: values[p.name] for p in (_NOISE, _BOOST, _BIAS)},
+            "sensory_noise": np.ones_like(sigma),
+            "sensory_criterion": np.zeros_like(sigma),
+            "confidence_criterion": values["confidence_criterion"] / sigma,
+            "boundary": values.get("boundary"),
+        }
+        cells = np.arange(tally.padded_size(nodes.shape[1] * 2 * plain.n_ratings))
+        node, response, rating = np.unravel_index(
+            cells % (nodes.shape[1] * 2 * plain.n_ratings), (nodes.shape[1], 2, plain.n_ratings)
+        )
+        columns = np.broadcast_arrays(
+            nodes[:, node],
+            2 * response - 1,
+            rating,
+            weight[:, node] * (cells < nodes.shape[1] * 2 * plain.n_ratings),
+        )
+        table = dict(zip(("signed", "response", "rating", "count"), columns, strict=True))
+        if not self.n_ratings:
+            shares = table["count"] * special.ndtr(table["response"] * table["signed"]) / plain.n_ratings
+            centre, sd = plain._moments(values, table, shares)
+            values["boundary"] = centre + sd * special.ndtri(np.arange(1, plain.n_ratings) / plain.n_ratings)
+        table["count"] = 1000 * table["count"] * np.exp(log_probs(plain, values, table))
+        return plain.refit(values, table, solve)
+
     @property
     def nested(self) -> tuple[Nested, ...]:
-        return (Nested("boost", {"confidence_boost": 0.0}),)
+        note = "boost_p uses the paper's χ² with one degree of freedom, which is conservative on a bound."
+        return (Nested("boost", {"confidence_boost": 0.0}, note),)
 
     def _extent(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
         """Each row's stimulus, numbered within its unit, and the count of each rating."""
@@ -385,14 +431,11 @@ class CNCB(Model):
             if self.half
             else "full scale (certainly wrong to certainly right)"
         )
-        return [
-            *(
-                []
-                if self.n_ratings
-                else [f"Ratings are read as probabilities on a {kind}; --report changes that."]
-            ),
-            "boost_p uses the paper's χ² with one degree of freedom, which is conservative on a bound.",
-        ]
+        return (
+            []
+            if self.n_ratings
+            else [f"Ratings are read as probabilities on a {kind}; --report changes that."]
+        )
 
 
 def _signed(columns: Table, levels: tuple[str, ...]) -> Array:

@@ -22,7 +22,7 @@ QUANTITIES = (
     Quantity("equivalent_noise", "The confidence noise that fits best at a boost of 1.", LOG),
     Quantity("equivalent_noise_ideal", "The same for an ideal observer with this person's ratings.", LOG),
 )
-_RANKS = 12
+RANKS = 12
 _STEEPEST = 100.0
 _SQUARE = Link("root", np.sqrt, lambda ratio: np.maximum(ratio, 0) ** 2)
 _NOISE = Link("slope", lambda noise: -1 / noise, lambda slope: 1 / np.maximum(-slope, 1 / _STEEPEST))
@@ -74,9 +74,7 @@ def ranks(table: Table) -> tuple[np.ndarray, int]:
     """
     count = table["count"]
     unit = np.repeat(np.arange(len(count)), count.shape[1])
-    return quantile_bins(unit, table["confidence"].ravel(), count.ravel(), _RANKS).reshape(
-        count.shape
-    ), _RANKS
+    return quantile_bins(unit, table["confidence"].ravel(), count.ravel(), RANKS).reshape(count.shape), RANKS
 
 
 def gauss_rule(points: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

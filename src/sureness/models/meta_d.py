@@ -22,7 +22,7 @@ from sureness.data.coded import Coded
 from sureness.errors import InputError
 from sureness.models import normal, two_choice
 from sureness.models.base import Flag, Model, Stage, Table
-from sureness.models.parameters import LOG, Array, Parameter, Prior, Quantity, Values
+from sureness.models.parameters import GAPS, LOG, Array, Parameter, Prior, Quantity, Values
 
 _SIGNS = np.array([-1.0, 1.0])
 _LARGEST_META_D = 10.0
@@ -30,7 +30,7 @@ _DIFFICULTY = "diff|contrast|coher|strength|level|intensity|soa"
 
 _D_PRIME = Parameter("d_prime", "Distance between the stimuli, in SDs.", typical=1.5, prior=Prior(1, 2, 1))
 _CRITERION = Parameter("criterion", "Response criterion; above 0 favours the first class.", typical=0.0)
-_M_RATIO = Parameter("m_ratio", "meta_d / d_prime; 1 is ideal.", LOG, typical=0.8, prior=Prior(0, 1, 0.5))
+_M_RATIO = Parameter("m_ratio", "meta_d / d_prime; 1 is ideal.", LOG, typical=0.8, prior=Prior(0, 1, 1))
 _META_D = Quantity("meta_d", "The d_prime that the ratings imply.")
 _M_DIFF = Quantity("m_diff", "meta_d − d_prime; 0 is ideal.")
 
@@ -56,6 +56,7 @@ class MetaD(Model):
 
     name = "meta_d"
     needs = ("stimulus", "response", "rating")
+    explains = "the ratings, given the responses"
     Options = MetaDOptions
     Design = two_choice.Ratings
 
@@ -83,7 +84,7 @@ class MetaD(Model):
                 f"Rating boundaries for {side.upper()} responses, as distances from the criterion.",
                 LOG,
                 tuple(str(k) for k in range(1, self.n_ratings)),
-                prior=Prior(-0.7, 1.5, 1),
+                prior=GAPS,
                 bounds=(0, math.inf),
                 ordered=True,
             )

@@ -1,16 +1,20 @@
 """Normal probabilities that keep their accuracy in the tails, and are cheap to differentiate twice."""
 
 import math
+from functools import cache
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+from scipy import special
+from jax.lax import optimization_barrier as keep
 
 from sureness.models.parameters import Array
 
 FAR = 1e3
 """Stands for an infinite edge, where a true infinity would make derivatives NaN."""
 TINY = 1e-100  # Its square and cube, which second derivatives divide by, don't underflow.
-_UNDERFLOW = 600.0
+_SPAN = 24.0  # Log odds up to half a million, a score of about FAR.
 
 
 def density(x: Array) -> Array:
@@ -35,23 +39,35 @@ def between(low: Array, high: Array) -> Array:
 def bins(edges: Array) -> Array:
     """The mass between neighbouring edges on the last axis, from the nearer tail of each edge."""
     side = jnp.where(edges > 0, -1.0, 1.0)
-    return jnp.diff(side * cdf(side * edges)) - jnp.diff(side) / 2
+    return keep(jnp.diff(keep(side * cdf(side * edges))) - jnp.diff(side) / 2)
+
+
+@cache
+def _series() -> np.ndarray:
+    """Chebyshev coefficients of score / odds · (1 + (odds / 3)²)^¼, which is nearly constant in log(1 + (odds / 3)²)."""
+
+    def ratio(x: np.ndarray) -> np.ndarray:
+        stretch = (x + 1) / 2 * _SPAN
+        odds = 3 * np.sqrt(np.expm1(stretch))
+        return -special.ndtri_exp(special.log_expit(-odds)) / odds * np.exp(stretch / 4)
+
+    return np.polynomial.chebyshev.chebinterpolate(ratio, 44)
 
 
 @jax.custom_jvp
 def score_of_odds(log_odds: Array) -> Array:
-    """Φ⁻¹(logistic(log_odds)), also where the probability itself would round to 0 or 1."""
-    size = jnp.abs(log_odds)
-    near = -jax.scipy.special.ndtri(jax.nn.sigmoid(-jnp.minimum(size, _UNDERFLOW)))
-    far = jnp.sqrt(2 * jnp.maximum(size, _UNDERFLOW))
-    for _ in range(3):
-        far = jnp.sqrt(2 * (jnp.maximum(size, _UNDERFLOW) - jnp.log(far * math.sqrt(2 * math.pi)) - far**-2))
-    return jnp.sign(log_odds) * jnp.where(size < _UNDERFLOW, near, far)
+    """Φ⁻¹(logistic(log_odds)), also where the probability would round to 0 or 1. Relative error is under 1e-9."""
+    square = keep(1 + (log_odds / 3) ** 2)
+    x = keep(jnp.minimum(jnp.log(square) * (2 / _SPAN) - 1, 1))
+    last = before = 0.0
+    for coefficient in _series()[:0:-1]:  # Clenshaw's recurrence.
+        last, before = 2 * x * last + (coefficient - before), last
+    return keep((x * last + _series()[0] - before) * log_odds / jnp.sqrt(jnp.sqrt(square)))
 
 
 @score_of_odds.defjvp
 def _score_of_odds_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
     (log_odds,), (tangent,) = primals, tangents
-    score = score_of_odds(log_odds)
-    log_slope = score * score / 2 - jax.nn.softplus(log_odds) - jax.nn.softplus(-log_odds)
-    return score, math.sqrt(2 * math.pi) * jnp.exp(log_slope) * tangent
+    score, size = score_of_odds(log_odds), jnp.abs(log_odds)
+    slope = math.sqrt(2 * math.pi) * jnp.exp(jnp.minimum(score * score / 2 - size, 0)) / (1 + jnp.exp(-size)) ** 2
+    return score, keep(slope) * tangent

@@ -11,7 +11,7 @@ Array = Any  # A NumPy array on the host or a JAX tracer under `jit`; the links 
 Values = Mapping[str, Array]
 
 
-def _library(x: Array) -> Any:
+def library(x: Array) -> Any:
     return getattr(x, "__array_namespace__", lambda: np)()
 
 
@@ -24,14 +24,14 @@ class Link(NamedTuple):
 
 
 IDENTITY = Link("identity", lambda x: x, lambda x: x)
-LOG = Link("log", lambda x: _library(x).log(x), lambda x: _library(x).exp(x))
+LOG = Link("log", lambda x: library(x).log(x), lambda x: library(x).exp(x))
 LOGIT = Link(
     "logit",
-    lambda x: _library(x).log(x) - _library(x).log1p(-x),
-    lambda x: _library(x).exp(-_library(x).logaddexp(0.0, -x)),
+    lambda x: library(x).log(x) - library(x).log1p(-x),
+    lambda x: library(x).exp(-library(x).logaddexp(0.0, -x)),
 )
 # Unlike the log, it reaches 0 and infinity in finitely many steps.
-ANGLE = Link("angle", lambda x: _library(x).atan(x), lambda x: _library(x).tan(x))
+ANGLE = Link("angle", lambda x: library(x).atan(x), lambda x: library(x).tan(x))
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,17 @@ class Prior:
     mean: float = 0.0
     sd: float = 1.0
     spread: float = 1.0
+    effect: float | None = None
+    """The SD of a formula's effects, per SD of the predictor."""
+
+    @property
+    def effect_sd(self) -> float:
+        """By default two equal groups differ about as widely as the mean may."""
+        return self.effect or self.sd / 2
+
+
+GAPS = Prior(-0.7, 1.5, 1.0)
+"""For the log of the distance between neighbouring rating boundaries."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +96,23 @@ class Parameter(Quantity):
     """Why it can't be freed."""
     replaces: tuple[str, Callable[[Values], Array]] | None = None
     """It is another way to state the parameter so named, and takes its place when the user names it."""
+    follows: bool = True
+    """Without a formula of its own, it varies by the terms of the other parameters' formulas."""
+
+    def assemble(self, pieces: Array, earlier: Values) -> Array:
+        """Its value, from its elements on the last axis: in multiples of `unit`, and as gaps if `ordered`."""
+        if self.ordered:
+            pieces = pieces @ np.triu(np.ones(self.shape * 2))
+        if self.unit:
+            pieces = pieces * self.unit(earlier)[..., None]
+        return pieces if self.shape else pieces[..., 0]
+
+    def pieces(self, value: np.ndarray, earlier: Values) -> np.ndarray:
+        """The inverse of `assemble`, for a batch of units."""
+        value = value.reshape(len(value), -1)
+        if self.unit:
+            value = value / np.reshape(self.unit(earlier), (-1, 1))
+        return np.diff(value, prepend=0) if self.ordered else value
 
     @property
     def domain(self) -> tuple[float, float]:

@@ -104,11 +104,12 @@ def screen(trials: Coded, strength: np.ndarray, sensitivity_survives: bool) -> l
     lowest, highest = extremes(trials, trials["confidence"])
     stage = int(sensitivity_survives)
     return [
+        Flag("too_few_trials", n < 2, 0, pooled=False),
         Flag("too_few_trials", n < FEWEST_TRIALS, 0),
         Flag("one_stimulus", low == high, 0),
-        Flag("constant_confidence", lowest == highest, 1),
+        Flag("constant_confidence", lowest == highest, 1, pooled=False),
         Flag("no_errors", misses + false_alarms == 0, stage),
-        Flag("below_chance", z < -_Z, stage),
+        Flag("below_chance", z < -_Z, stage, pooled=False),
         Flag("at_chance", ~(z > _Z), stage),
     ]
 

@@ -1,0 +1,153 @@
+"""`sureness.compare`."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from sureness.analyses.fit import Data, fit
+from sureness.data import output
+from sureness.data.options import Reading
+from sureness.data.read import read
+from sureness.errors import InputError
+from sureness.inference import comparison
+from sureness.inference.result import Fit
+from sureness.models import registry, settings
+from sureness.progress import Say, silent
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison:
+    table: pd.DataFrame
+    """A row for each model, best first."""
+    participants: pd.DataFrame | None
+    """Maximum likelihood: a row for each participant and model."""
+    fits: Mapping[str, Fit]
+
+    @property
+    def converged(self) -> bool:
+        return all(fit.converged for fit in self.fits.values())
+
+    def summary(self) -> str:
+        lines = [self.table.to_string(index=False, float_format="{:.6g}".format, na_rep="")]
+        if "lr_p" in self.table:
+            lines.append("Note: lr_p is conservative where a parameter is held on a bound.")
+        if "n_high_pareto_k" in self.table and self.table["n_high_pareto_k"].any():
+            lines.append(f"Note: LOO is unreliable for the trials with Pareto k above {comparison.HIGH_K}.")
+        lines += [
+            f"NOT CONVERGED: {name}: {problem}" for name, fit in self.fits.items() for problem in fit.problems
+        ]
+        return "\n".join(lines)
+
+    __repr__ = summary
+
+    def save(self, out: str | os.PathLike[str]) -> str:
+        tables = {"comparison.csv": self.table, "comparison_participants.csv": self.participants}
+        files = {name: output.csv(table) for name, table in tables.items() if table is not None}
+        return output.account(Path(out), files, output.write(Path(out), files, tables))
+
+
+def compare(
+    data: Data | Iterable[Fit] | Mapping[str, Fit],
+    models: Iterable[str] | str | None = None,
+    *,
+    method: Literal["mle", "bayes"] | None = None,
+    seed: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    say: Say = silent,
+    **options: Any,
+) -> Comparison:
+    """Rank models of the same data: by PSIS-LOO for Bayes, and by BIC, AIC and likelihood ratio otherwise.
+
+    Parameters
+    ----------
+    data
+        Trials, as for `fit`; or, without `models`, fits or their saved `result.nc` files.
+    models
+        Names. A variant has, in brackets and separated by `;`, values to fix, formulas, or parameters to free:
+        `cncb[confidence_boost=0]`, `meta_d[m_ratio ~ group]`, `cncb[free confidence_criterion]`.
+    options
+        Those of `sureness.read`, and those of the models, each of which gets the ones that it has.
+    """
+    if out is not None:
+        output.check_writable(out)
+    fits = _given(data) if models is None else _fitted(data, models, method, seed, say, options)
+    if len(fits) < 2:
+        raise InputError("A comparison needs two different models at least.")
+    comparison.check(fits)
+    if next(iter(fits.values())).method == "bayes":
+        result = Comparison(comparison.by_loo(fits), None, fits)
+    else:
+        result = Comparison(*comparison.by_information(fits), fits)
+    say(result.summary() + "\n")
+    if out is not None:
+        say(result.save(out))
+    return result
+
+
+def _given(data: Any) -> dict[str, Fit]:
+    from sureness.inference.storage import load
+
+    pairs = (
+        data.items()
+        if isinstance(data, Mapping)
+        else ((None, x) for x in data)
+        if isinstance(data, list | tuple)
+        else ()
+    )
+    fits: dict[str, Fit] = {}
+    for name, given in pairs:
+        if isinstance(given, Fit):
+            name = name or given.model + (f" ({len(fits) + 1})" if given.model in fits else "")
+            fits[name] = given
+        elif Path(given).suffix == ".nc" or Path(given, "result.nc").exists():
+            fits[name or str(given)] = load(given)
+        else:
+            return _given(None)
+    if not fits:
+        raise InputError("Name the models to fit with --models A,B, or give saved results to compare.")
+    return fits
+
+
+def _variant(text: str) -> tuple[str, dict[str, list[str]]]:
+    if not (match := re.fullmatch(r"(\w+)\s*(?:\[(.*)\])?", text)):
+        raise InputError(f'--models "{text}" should be a name, or a name with its settings in [brackets].')
+    chosen: dict[str, list[str]] = {"fix": [], "free": [], "formula": []}
+    for part in filter(None, map(str.strip, (match[2] or "").split(";"))):
+        kind = "formula" if "~" in part else "free" if part.startswith("free ") else "fix"
+        chosen[kind].append(part.removeprefix("free ").strip())
+    return match[1], chosen
+
+
+def _fitted(
+    data: Any,
+    models: Iterable[str] | str,
+    method: Any,
+    seed: int | None,
+    say: Say,
+    options: Mapping[str, Any],
+) -> dict[str, Fit]:
+    texts = [models] if isinstance(models, str) else models
+    names = [name.strip() for text in texts for name in re.split(r",(?![^\[]*\])", text) if name.strip()]
+    variants = {name: _variant(name) for name in names}
+    kinds = {name: registry.find(model) for name, (model, _) in variants.items()}
+    if len(variants) < 2:
+        return {}
+    comparison.require_same_explained({name: kind.explains for name, kind in kinds.items()})
+    reading, *own = settings.split(options, Reading, *(kind.Options for kind in kinds.values()))
+    trials = read(data, **reading)
+    method = method or ("bayes" if any(chosen["formula"] for _, chosen in variants.values()) else None)
+    fits = {}
+    for (name, (model, chosen)), extra in zip(variants.items(), own, strict=True):
+        # Padding is no part of the data, so it has no place in their likelihood unless it is asked for.
+        padded = any(field.name == "padding" for field in dataclasses.fields(kinds[name].Options))
+        arguments: dict[str, Any] = {**chosen, **({"padding": False} if padded else {}), **extra}
+        fits[name] = fit(model, trials, method=method, intervals=False, seed=seed, **arguments)
+        if len(fits) == 1:
+            say(fits[name].account + "\n")
+    return fits

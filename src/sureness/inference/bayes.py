@@ -1,0 +1,209 @@
+"""Sampling a hierarchy until the population quantities have converged."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import jax
+import numpy as np
+import pandas as pd
+
+from sureness.inference import geometry, population, runtime, stages
+from sureness.inference.hierarchy import Site, sd_coordinate
+from sureness.inference.nuts import CHAINS, Chains, Steps
+from sureness.inference.plan import Plan
+from sureness.inference.posterior import Posterior
+from sureness.inference.space import Space
+from sureness.models.parameters import Values
+
+R_HAT, ESS = 1.01, 400
+DIVERGENT = 0.001
+"""The share of divergent draws above which a result can't be trusted."""
+KEPT = 1000
+"""Draws of the people's own values that are kept. The population's are all kept."""
+_TARGETS = (0.8, 0.93, 0.99)
+_ROUND = 250
+_MOST_DRAWS = 10_000
+
+
+@dataclass(frozen=True)
+class Draws:
+    population: population.Draws
+    posterior: Posterior
+    coefficients: list[np.ndarray]
+    """By block, for every draw."""
+    stats: dict[str, np.ndarray]
+    problems: tuple[str, ...]
+    """Why it has not converged, and what to try."""
+
+
+def sample(
+    plan: Plan, rng: np.random.Generator, draws: int | None, tick: Callable[[int, int], None]
+) -> Draws:
+    """With `draws`, exactly that many a chain. `tick` is told of iterations done, and of more to come."""
+    chains = Chains(plan.hierarchy, plan.study, _start(plan), rng, lambda done: tick(done, 0))
+    tick(0, CHAINS * chains.WARM_UP)
+    chains.warm_up(_TARGETS[0])
+    for target in _TARGETS:
+        if target != _TARGETS[0]:
+            tick(0, CHAINS * chains.RETUNING)
+            chains.refine(target)
+        found, diverging = _run(plan, chains, draws, tick, patient=target == _TARGETS[-1])
+        if not diverging:
+            break
+    return found
+
+
+def _run(
+    plan: Plan, chains: Chains, draws: int | None, tick: Callable[[int, int], None], patient: bool
+) -> tuple[Draws, bool]:
+    """Unless `patient`, it gives up as soon as it diverges."""
+    size = plan.hierarchy.shapes[0][0]
+
+    def keep(steps: Steps) -> tuple[Steps, np.ndarray]:
+        return steps._replace(position=steps.position[:, :size], gradient=None), steps.position.astype(
+            np.float32
+        )
+
+    most, every, n = draws or _MOST_DRAWS, 1, 0
+    steps, whole, more = (
+        None,
+        np.empty((CHAINS, 0, chains.positions.shape[1]), np.float32),
+        min(most, 2 * _ROUND),
+    )
+    while True:
+        for done in range(0, more, _ROUND):
+            tick(0, CHAINS * more * (not done))
+            new, positions = chains.run(min(_ROUND, more - done), 0.0, keep)
+            steps = new if steps is None else jax.tree.map(lambda *x: np.concatenate(x, axis=1), steps, new)
+            whole = np.concatenate([whole, positions[:, -n % every :: every]], axis=1)
+            n += positions.shape[1]
+            if whole.shape[1] * CHAINS >= 2 * KEPT:
+                whole, every = whole[:, ::2], every * 2
+            if hopeless := steps.diverging.sum() > DIVERGENT * CHAINS * max(n, 4 * _ROUND) and not patient:
+                break
+        assert steps is not None
+        column = chains.geometry.centres[0] + (steps.position @ chains.geometry.roots[0][..., 0].T)[..., None]
+        populations, _ = plan.hierarchy.populations(column, plan.study.priors)
+        quantities = population.quantities(plan, populations)
+        table = population.summarise(quantities)
+        problems = _problems(table, steps.diverging)
+        if hopeless or not problems or n >= most or (patient and steps.diverging.mean() > 10 * DIVERGENT):
+            break
+        # R-hat's excess over 1 and the reciprocal of the ESS both fall in step with the draws.
+        short = np.nanmax([ESS / table["ess_bulk"].min(), (table["r_hat"].max() - 1) / (R_HAT - 1), 1])
+        more = (
+            min(most - n, int(np.ceil(n * min(1.1 * short - 1, 1) / _ROUND)) * _ROUND)
+            if not draws
+            else most - n
+        )
+    whole = whole[:, np.linspace(0, whole.shape[1] - 1, min(KEPT // CHAINS, whole.shape[1])).astype(int)]
+    stats = {"diverging": steps.diverging, "n_steps": steps.n_steps, "energy": steps.energy}
+    stats["step_size"] = np.full(steps.energy.shape, chains.step_size)
+    posterior = _posterior(plan, chains.geometry, np.concatenate(whole))
+    found = Draws(quantities, posterior, [p.coefficients for p in populations], stats, problems)
+    return found, steps.diverging.mean() > DIVERGENT
+
+
+def from_prior(plan: Plan, rng: np.random.Generator, draws: int | None) -> Draws:
+    hierarchy, n = plan.hierarchy, min(draws or KEPT, KEPT // CHAINS)
+    coordinates = hierarchy.from_prior(CHAINS * n, rng)
+    sites = [Site(np.zeros(shape), np.zeros(shape)) for shape in hierarchy.shapes[1:]]
+    flat = geometry.plain([np.zeros(shape) for shape in hierarchy.shapes], sites)
+    populations, _ = hierarchy.populations(coordinates[0].reshape(CHAINS, n, -1, 1), plan.study.priors)
+    posterior = _posterior(plan, flat, flat.position(coordinates))
+    return Draws(
+        population.quantities(plan, populations), posterior, [p.coefficients for p in populations], {}, ()
+    )
+
+
+def _posterior(plan: Plan, shape: geometry.Geometry, positions: np.ndarray) -> Posterior:
+    hierarchy, n_units, n_people = plan.hierarchy, plan.units.coded.n_units, plan.units.person.max() + 1
+
+    def unpack(positions: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        column, *deviations = shape.coordinates(positions.astype(float))
+        populations, _ = hierarchy.populations(column, plan.study.priors)
+        effects, _, _ = hierarchy.effects(populations, deviations, shape.sites, plan.study)
+        return [p.coefficients for p in populations], jax.tree.map(
+            lambda x: x[..., :n_people].astype(np.float32), effects
+        )
+
+    parts = runtime.in_threads(unpack, np.array_split(positions, -(-positions.size // 1_000_000)))
+    coefficients, effects = jax.tree.map(lambda *x: np.concatenate(x), *parts)
+    matrices = runtime.take(plan.study.matrices, slice(n_units))
+    return Posterior(
+        hierarchy, plan.units.coded, plan.units.person, plan.study.given, matrices, coefficients, effects
+    )
+
+
+def _problems(table: pd.DataFrame, diverging: np.ndarray) -> tuple[str, ...]:
+    problems = []
+    if diverging.mean() > DIVERGENT:
+        problems.append(
+            f"{diverging.sum():,} of {diverging.size:,} draws diverged, even with small steps. The model may not "
+            "describe some people: check their maximum-likelihood fits, --fix what the data leave open, or "
+            "tighten a --prior."
+        )
+    names = table["parameter"] + " " + table["term"]
+    r_hat, ess = table["r_hat"].fillna(np.inf), table["ess_bulk"].fillna(0)
+    if r_hat.max() >= R_HAT or ess.min() < ESS:
+        problems.append(
+            f"After {diverging.shape[1]:,} draws a chain, R-hat is up to {r_hat.max():.3f} ({names[r_hat.idxmax()]}) "
+            f"and bulk ESS down to {ess.min():.0f} ({names[ess.idxmin()]}); they should be under {R_HAT} and at "
+            f"least {ESS}. Try more --draws, a simpler --formula, a tighter --prior, or --fix."
+        )
+    return tuple(problems)
+
+
+def _own_estimates(plan: Plan) -> Values:
+    """Rough values for each person, NaN where their data give none."""
+    model, units, n = plan.hierarchy.model, plan.units, int(plan.units.person.max()) + 1
+    people = replace(units.coded, unit=units.person[units.coded.unit], n_units=n)
+    table = model.tabulate(people).table
+    table["count"] = table["count"] + model.padding
+    space = Space(model, plan.hierarchy.fixed)
+    given = {name: np.broadcast_to(value, (n, *value.shape)) for name, value in plan.study.given.items()}
+    point = np.empty((n, 0))
+    for stage in range(len(model.stages)):
+        search = stages.Search(space, stage, point, given, table)
+        starts = search.starts({})
+        # A model has several starts where it may have several peaks, between which a chain won't travel.
+        point = np.hstack([point, search.peaks().point[0] if len(starts) > 1 else starts[0]])
+    values = space.decode(point, given)
+    derived = model.derive(values)
+    return values | {q.name: q.link.undo(derived[q.name]) for q in model.derived if q.name in derived}
+
+
+def _start(plan: Plan) -> geometry.Geometry:
+    """Narrow sites at each person's rough values, and a population that describes those."""
+    hierarchy, column = plan.hierarchy, []
+    sites = [Site(np.zeros(shape), np.zeros(shape)) for shape in hierarchy.shapes[1:]]
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        values = _own_estimates(plan)
+        for i, (block, prior, design) in enumerate(
+            zip(hierarchy.blocks, plan.study.priors, plan.designs, strict=True)
+        ):
+            parameter = next(p for p in hierarchy.parameters if p.name == block.parameter)
+            own = parameter.pieces(values[parameter.name], values)[:, block.first :][:, : block.size]
+            own = np.log(own) if block.first else parameter.link.apply(own)
+            own = np.clip(
+                own, *(prior.mean[0] + side * (2 * prior.sd[0] + 2 * prior.spread) for side in (-1, 1))
+            )
+            centre = np.nan_to_num(np.nanmedian(own, axis=0), nan=prior.mean[0])
+            own = np.where(np.isnan(own), centre, own)
+            relative = np.clip(np.std(own - centre) / max(prior.spread, 1e-9), 0.1, 1)
+            scores = np.zeros((block.n_terms, block.size))
+            scores[0] = (centre - prior.mean[0]) / prior.sd[0]
+            column += [
+                scores.ravel(),
+                np.full(block.n_sds, sd_coordinate(relative)),
+                np.zeros(block.n_correlations),
+            ]
+            for t in range(block.n_own if design.conditions else min(block.n_own, 1)):
+                place = hierarchy.rows(i, t), slice(len(own))
+                sites[t].precision[place] = 30 / (relative * prior.spread) ** 2
+                sites[t].pull[place] = sites[t].precision[place] * own.T
+    return geometry.plain(
+        [np.concatenate(column)[:, None], *(np.zeros(shape) for shape in hierarchy.shapes[1:])], sites
+    )

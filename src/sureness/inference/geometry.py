@@ -1,0 +1,190 @@
+"""Warm-up's estimate of the posterior's shape, which lets the sampler move in nearly independent coordinates.
+
+Each person's parameters get a dense matrix of their own, since CNCB's lie on a ridge, and so does the population.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from sureness.inference.hierarchy import Hierarchy, Sheet, Site, Study
+from sureness.models.parameters import Array
+
+_SLOW = 6
+"""How many directions of the population, the slowest to mix, the people's coordinates follow."""
+_DAMPING = 0.2
+
+
+class Geometry(NamedTuple):
+    """The hierarchy's coordinates are `centre + root @ position`, column by column, plus a shear.
+
+    Where the data leave a person's boost open, it follows the population's, and their noise follows it along the
+    ridge. The shear takes that out: it adds `shear @ slow @ (the population's coordinates)` to each sheet.
+    """
+
+    centres: list[Array]
+    roots: list[Array]
+    """As (row, row, column)."""
+    sites: list[Site]
+    slow: Array
+    shears: list[Array]
+    """As (direction, row, column)."""
+
+    def split(self, position: Array) -> list[Array]:
+        ends = np.cumsum([0, *(centre.size for centre in self.centres)])
+        return [
+            position[..., first:last].reshape(*position.shape[:-1], *centre.shape)
+            for (first, last), centre in zip(pairwise(ends), self.centres, strict=True)
+        ]
+
+    def _sheared(self, column: Array) -> list[Array]:
+        moved = (column - self.centres[0])[..., 0] @ self.slow.T
+        if isinstance(moved, np.ndarray):
+            return [0.0, *(np.tensordot(moved, shear, axes=1) for shear in self.shears)]
+        return [0.0, *(sum(moved[k] * part for k, part in enumerate(shear)) for shear in self.shears)]
+
+    def coordinates(self, position: Array) -> list[Array]:
+        parts = zip(self.centres, self.roots, self.split(position), strict=True)
+        found = [centre + _times(root, part) for centre, root, part in parts]
+        return [x + shear for x, shear in zip(found, self._sheared(found[0]), strict=True)]
+
+    def position(self, coordinates: Sequence[np.ndarray]) -> np.ndarray:
+        parts = zip(self.centres, self.roots, coordinates, self._sheared(coordinates[0]), strict=True)
+        found = [_times(_inverse(root), x - centre - shear) for centre, root, x, shear in parts]
+        return np.hstack([part.reshape(len(part), -1) for part in found])
+
+    def gradients(self, by_position: np.ndarray) -> list[np.ndarray]:
+        """By the hierarchy's coordinates."""
+        parts = zip(self.roots, self.split(by_position), strict=True)
+        found = [_times(_inverse(root).transpose(1, 0, 2), part) for root, part in parts]
+        return [found[0] - _through(self.slow, self.shears, found[1:]), *found[1:]]
+
+
+def _through(slow: np.ndarray, shears: Sequence[np.ndarray], gradients: Sequence[np.ndarray]) -> Array:
+    """What the sheets' gradients add to the population's, through the shear."""
+    return sum(
+        (np.tensordot(g, s, axes=((1, 2), (1, 2))) @ slow)[..., None]
+        for s, g in zip(shears, gradients, strict=True)
+    )
+
+
+def _times(matrices: Array, columns: Array) -> Array:
+    if isinstance(columns, np.ndarray):
+        return (matrices.transpose(2, 0, 1) @ columns.T).T
+    return matrices[..., 0] @ columns if matrices.shape[-1] == 1 else _unrolled(matrices, columns)
+
+
+def _combine(rows: Array, columns: Array) -> Array:
+    columns = jax.lax.optimization_barrier(columns)
+    return jax.lax.optimization_barrier(sum(rows[i] * columns[i] for i in range(len(columns))))
+
+
+@jax.custom_vjp
+def _unrolled(matrices: Array, columns: Array) -> Array:
+    """One vectorised loop over people, in both directions; XLA's own transpose of it is ten times as slow."""
+    return _combine(matrices.transpose(1, 0, 2), columns)
+
+
+_unrolled.defvjp(
+    lambda matrices, x: (_unrolled(matrices, x), matrices), lambda matrices, g: (None, _combine(matrices, g))
+)
+
+
+def _inverse(matrices: np.ndarray) -> np.ndarray:
+    return np.linalg.inv(matrices.transpose(2, 0, 1)).transpose(1, 2, 0)
+
+
+def plain(centres: list[np.ndarray], sites: list[Site]) -> Geometry:
+    roots = [np.repeat(np.eye(len(centre))[..., None], centre.shape[1], axis=2) for centre in centres]
+    n = min(_SLOW, len(centres[0]))
+    return Geometry(
+        centres, roots, sites, np.zeros((n, len(centres[0]))), [np.zeros((n, *x.shape)) for x in centres[1:]]
+    )
+
+
+def _power(matrices: np.ndarray, exponent: float) -> np.ndarray:
+    values, vectors = np.linalg.eigh(matrices)
+    return (vectors * np.maximum(values, 1e-12)[:, None] ** exponent) @ vectors.mT
+
+
+def _root(draws: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    """A square root of each column's covariance, from the draws' covariance and the gradients'.
+
+    For a normal posterior the second is the inverse of the first, and their geometric mean is exact from few
+    draws, wherever they lie (Seyboldt, Carlson & Carpenter's Fisher-divergence preconditioning).
+    """
+    n, size, _ = draws.shape
+    draws, gradients = ((x - x.mean(0)).T for x in (draws, gradients))
+    scale = (((draws**2).sum(-1) + 1e-12) / ((gradients**2).sum(-1) + 1e-12))[..., None] ** 0.25
+    damping = min(_DAMPING * size / n, 1.0)
+    spread, pull = (
+        x @ x.mT * (1 - damping + damping * np.eye(size)) + 1e-9 * np.eye(size)
+        for x in (draws / scale, gradients * scale)
+    )
+    half = _power(pull, 0.5)
+    inverse = np.linalg.inv(half)
+    return (scale * _power(inverse @ _power(half @ spread @ half, 0.5) @ inverse, 0.5)).transpose(1, 2, 0)
+
+
+def _deviation(sheet: Sheet, site: Site) -> np.ndarray:
+    stretch = np.sqrt(1 + site.precision * sheet.sd**2)
+    return stretch * sheet.score - sheet.sd * (site.pull - site.precision * sheet.mean) / stretch
+
+
+def adapt(
+    hierarchy: Hierarchy,
+    study: Study,
+    old: Geometry,
+    positions: np.ndarray,
+    gradients: np.ndarray,
+    keep: np.ndarray,
+) -> tuple[Geometry, np.ndarray]:
+    """The sites and matrices that these draws suggest, and the positions `keep` among them."""
+    draws, n = old.coordinates(np.vstack([positions, keep])), len(positions)
+    _, sheets, _ = hierarchy.effects(
+        hierarchy.populations(draws[0], study.priors)[0], draws[1:], old.sites, study
+    )
+    roots = [_root(x[:n], gradient) for x, gradient in zip(draws, old.gradients(gradients), strict=True)]
+    sites = []
+    for t, (sheet, site) in enumerate(zip(sheets, old.sites, strict=True), 1):
+        # Move each effect's variance and mean out of the matrix and into its site, where they follow the SD.
+        mean, sd, score = (x[:n] for x in sheet)
+        variance = (sd**2).mean(0)
+        before = 1 + site.precision * variance
+        after = np.maximum(before / (roots[t] ** 2).sum(1), 1)
+        precision = (after - 1) / variance
+        gain = sd / (1 + precision * sd**2)
+        sites.append(Site(precision, (sd * (score + gain * precision * mean)).sum(0) / (sd * gain).sum(0)))
+        roots[t] = roots[t] * np.sqrt(after / before)[:, None]
+        draws[t] = _deviation(sheet, sites[-1])
+    new = plain([x[:n].mean(0) for x in draws], sites)._replace(roots=roots)
+    return new, new.position([x[n:] for x in draws])
+
+
+def refine(
+    old: Geometry, positions: np.ndarray, gradients: np.ndarray, keep: np.ndarray
+) -> tuple[Geometry, np.ndarray]:
+    """Like `adapt`, but it finds the shear, for which the sites must stay as they are."""
+    draws, slopes, n = old.coordinates(positions), old.gradients(gradients), len(positions)
+    centres = [x.mean(0) for x in draws]
+    roots = [_root(x, slope) for x, slope in zip(draws, slopes, strict=True)]
+    # Whitened, a direction's variance is above 1 as far as the people's coordinates hold it back.
+    whiten = np.linalg.inv(roots[0][..., 0])
+    white = (draws[0] - centres[0])[..., 0] @ whiten.T
+    variances, directions = (x[..., -len(old.slow) :] for x in np.linalg.eigh(white.T @ white / n))
+    slow = (directions / np.sqrt(variances)).T @ whiten
+    moved = white @ directions / np.sqrt(variances)
+    shears = []
+    for t in range(1, len(draws)):
+        # A Newton step takes a draw to its conditional mean, which removes most noise from the regression.
+        means = draws[t] - centres[t] + _times(roots[t], _times(roots[t].transpose(1, 0, 2), slopes[t]))
+        shear = np.tensordot(moved.T, means, axes=1) / n
+        noise = (means - np.tensordot(moved, shear, axes=1)).var(0).mean(-1, keepdims=True) / n
+        shears.append(shear * np.maximum(1 - noise / ((shear**2).mean(-1, keepdims=True) + 1e-300), 0))
+        roots[t] = _root(draws[t] - np.tensordot(moved, shears[-1], axes=1), slopes[t])
+    roots[0] = _root(draws[0], slopes[0] + _through(slow, shears, slopes[1:]))
+    new = Geometry(centres, roots, old.sites, slow, shears)
+    return new, new.position(old.coordinates(keep))

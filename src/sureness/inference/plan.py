@@ -1,0 +1,149 @@
+"""From a model, trials, formulas and priors to the hierarchy that is sampled."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from sureness.data.trials import Trials
+from sureness.errors import InputError, unknown
+from sureness.inference import formulas, priors, runtime
+from sureness.inference.formulas import Design, Units
+from sureness.inference.hierarchy import Block, Hierarchy, Matrices, Priors, Study
+from sureness.inference.space import in_force
+from sureness.models.base import Model
+from sureness.models.parameters import GAPS, LOG, Parameter
+
+_MOST_CORRELATED = 6
+"""Above this many conditions, only a parameter with its own formula gets every correlation."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    trials: Trials
+    units: Units
+    hierarchy: Hierarchy
+    study: Study
+    """Padded with people and units that have no trials."""
+    designs: tuple[Design, ...]
+    """By block."""
+    formulas: tuple[str, ...]
+    priors: tuple[str, ...]
+
+    @property
+    def factors(self) -> list[str]:
+        return [name for name in self.units.frame if any(name in design.factors for design in self.designs)]
+
+
+def with_variables(trials: Trials, sides: Iterable[str]) -> tuple[Trials, dict[str, pd.Series]]:
+    """The trials that have a value of each variable in the formulas, and those values."""
+    sides = list(sides)
+    # formulaic doesn't list the arguments of its stateful transforms, such as scale(age).
+    words = [
+        word for word in re.findall(r"(\w+)\b(?!\()", " ".join(sides)) if word in trials.table.frame.columns
+    ]
+    columns = {name: trials.column(name) for name in dict.fromkeys([*formulas.variables(sides), *words])}
+    for name in list(columns):
+        if (lacking := columns[name].isna().to_numpy()).any():
+            trials = trials.keep(~lacking, f'no value in "{name}"')
+            columns = {name: column[~lacking] for name, column in columns.items()}
+    for name, column in columns.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            columns[name] = column.cat.remove_unused_categories()
+    return trials, {name: column.reset_index(drop=True) for name, column in columns.items()}
+
+
+def make(
+    model: Model,
+    trials: Trials,
+    fixed: Mapping[str, np.ndarray],
+    sides: Mapping[str, str],
+    prior: Iterable[str] | str | None = None,
+) -> Plan:
+    free = [p for p in in_force(model.parameters, {*fixed, *sides}) if p.name not in fixed]
+    for name in sides.keys() - {p.name for p in free}:
+        raise unknown(f"free parameter of {model.name}", name, [p.name for p in free])
+    if not free:
+        raise InputError("Every parameter is fixed, so there is nothing to sample.")
+    trials, columns = with_variables(trials, sides.values())
+    conditions = trials.units.drop(columns="participant").iloc[trials.coded.unit].reset_index(drop=True)
+    units = Units.of(trials, columns | {name: conditions[name].astype(str) for name in conditions})
+    apart = " * ".join(formulas.quoted(name) for name in conditions if conditions[name].nunique() > 1)
+    # A condition that moves d′ or the boundaries would otherwise show up as an effect on what is asked about.
+    shared = " + ".join(dict.fromkeys(side for side in sides.values() if side != "1"))
+    own = {p.name: sides.get(p.name, shared if p.follows else "") for p in free}
+    full = {name: _crossed(side, apart) for name, side in own.items()}
+    designs = {side: units.design(side) for side in set(full.values())}
+
+    n_people = int(units.person.max()) + 1
+    defaults = {p.name: p.prior for p in free} | {_gaps(p): GAPS for p in free if _has_gaps(p)}
+    tuned = {name: found for name, found in model.priors(trials.coded).items() if name in defaults}
+    chosen = priors.change(defaults | tuned, prior)
+    blocks, used, arrays, statements = [], [], [], []
+    for p in free:
+        design, size = designs[full[p.name]], len(p.columns)
+        parts = [(p.name, 0, 1), (_gaps(p), 1, size - 1)] if _has_gaps(p) else [(p.name, 0, size)]
+        for name, first, size in parts:
+            about, n_terms = chosen[name], len(design.terms)
+            n_own = len(design.within) if n_people > 1 and about.spread else 0
+            correlated = not p.shape and (p.name in sides or n_own <= _MOST_CORRELATED)
+            kind = "full" if correlated else "exchangeable" if design.conditions else "diagonal"
+            blocks.append(Block(p.name, first, size, n_terms, n_own, kind))  # type: ignore[arg-type]
+            used.append(design)
+            intercept = np.arange(n_terms) == 0
+            scales = np.where(intercept, about.sd, about.effect_sd)
+            arrays.append(
+                Priors(intercept * float(about.mean), scales.astype(float), np.float64(about.spread))
+            )
+            statements += priors.state(name, about, "log" if first else p.link.name, n_terms > 1, n_own > 0)
+
+    # A few sizes serve all studies, so that leaving someone out doesn't compile anew.
+    one_each = units.coded.n_units == n_people
+    n_people, n_units = _padded(n_people), _padded(units.coded.n_units)
+    rows = np.minimum(np.arange(n_units), units.coded.n_units - 1)
+    table = runtime.take(model.tabulate(units.coded).table, rows)
+    table["count"][units.coded.n_units :] = 0
+    centrings = {side: _centring(design, units.person, n_people) for side, design in designs.items()}
+    study = Study(
+        table,
+        dict(fixed),
+        units.person[rows],
+        tuple(Matrices(design.x[rows], design.z[rows]) for design in used),
+        tuple(arrays),
+        tuple(centrings[full[block.parameter]] for block in blocks),
+    )
+    named = frozenset(p.name for p in free if p.replaces)
+    hierarchy = Hierarchy(model, frozenset(fixed), named, tuple(blocks), n_people, one_each)
+    stated = tuple(f"{name} ~ {side}" for name, side in full.items())
+    return Plan(trials, units, hierarchy, study, tuple(used), stated, tuple(statements))
+
+
+def _crossed(side: str, apart: str) -> str:
+    side = "" if side == "1" else side
+    return f"({side}) * {apart}" if side and apart and side != apart else side or apart or "1"
+
+
+def _has_gaps(parameter: Parameter) -> bool:
+    """Gaps are always on the log scale, and need a prior of their own where the first element is not."""
+    return parameter.ordered and parameter.link is not LOG and len(parameter.labels) > 1
+
+
+def _gaps(parameter: Parameter) -> str:
+    return f"{parameter.name}_gap"
+
+
+def _padded(n: int) -> int:
+    step = max(1 << max(n.bit_length() - 4, 0), 4 if n > 4 else 1)
+    return -(-n // step) * step + 4 * (
+        n > 100
+    )  # Rows a power of two apart would fight over the same cache lines.
+
+
+def _centring(design: Design, person: np.ndarray, n_people: int) -> np.ndarray:
+    """For each person, the regression of the terms on what is their own."""
+    n_own = design.z.shape[1]
+    sums = np.zeros((n_people, n_own, n_own + design.x.shape[1]))
+    np.add.at(sums, person, design.z[..., None] * np.hstack([design.z, design.x])[:, None])
+    return (np.linalg.pinv(sums[..., :n_own], 1e-9) @ sums[..., n_own:]).transpose(1, 2, 0)

@@ -1,0 +1,104 @@
+"""Draws of every unit's parameters, and what the model makes of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from sureness.data.coded import Coded
+from sureness.data.tally import Tally
+from sureness.inference import runtime, stages
+from sureness.inference.hierarchy import Hierarchy, Matrices
+from sureness.models.base import Likelihood, Model, Table
+from sureness.models.parameters import Array, Values
+
+_CELLS = 1 << 16
+
+
+@partial(runtime.compiled, static_argnums=(0, 1))
+@partial(jax.vmap, in_axes=(None, None, 0, 0))
+def _log_probs(likelihood: Likelihood, reported: bool, values: Values, table: Table) -> Array:
+    terms = (stage.log_prob(values, table) for stage in likelihood.stages if stage.reported or not reported)
+    return jnp.broadcast_to(sum(terms), table["count"].shape)
+
+
+def log_probs(likelihood: Likelihood, values: Values, table: Table, reported: bool = False) -> np.ndarray:
+    """Each cell's log probability, for each unit."""
+    size = max(_CELLS // table["count"][0].size, 1)
+    return runtime.in_chunks(lambda chunk, _: _log_probs(likelihood, reported, *chunk), (values, table), size)
+
+
+def _by_draw(values: Values, table: Table) -> tuple[Values, Table]:
+    """Values with axes (draw, unit) and a table by unit, as one long batch."""
+    n_draws, n_units = next(iter(values.values())).shape[:2]
+    flat = {name: value.reshape(n_draws * n_units, *value.shape[2:]) for name, value in values.items()}
+    return flat, runtime.take(table, np.tile(np.arange(n_units), n_draws))
+
+
+def derived(model: Model, values: Values) -> dict[str, np.ndarray]:
+    found = model.derive(values)
+    return {q.name: q.link.undo(found[q.name]) for q in model.derived if q.name in found}
+
+
+def implied(model: Model, values: Values, trials: Coded) -> dict[str, np.ndarray]:
+    """The quantities that take a fit of their own, from values with axes (draw, unit)."""
+    if not (shown := model.shown(trials)):
+        return {}
+    n_draws = len(next(iter(values.values())))
+
+    def work(draws: np.ndarray) -> dict[str, np.ndarray]:
+        found = model.implied(*_by_draw(runtime.take(values, draws), shown), stages.solve, log_probs)
+        return {
+            name: refitted.link.undo(refitted.value).reshape(len(draws), -1)
+            for name, refitted in found.items()
+        }
+
+    jobs = np.array_split(np.arange(n_draws), min(n_draws, -(-n_draws * trials.n_units // 1000)))
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *runtime.in_threads(work, jobs))
+
+
+@dataclass(frozen=True)
+class Posterior:
+    hierarchy: Hierarchy
+    trials: Coded
+    person: np.ndarray
+    given: Values
+    matrices: Sequence[Matrices]
+    coefficients: list[np.ndarray]
+    effects: list[np.ndarray]
+    """Like `coefficients`, by block and with a leading axis of draws. None where people don't differ."""
+
+    @property
+    def n_draws(self) -> int:
+        return len(self.coefficients[0])
+
+    def evenly(self, n: int) -> np.ndarray:
+        return np.linspace(0, self.n_draws - 1, min(n, self.n_draws)).astype(int)
+
+    @cached_property
+    def tally(self) -> Tally:
+        return self.hierarchy.model.tabulate(self.trials)
+
+    def at(self, draws: Array, matrices: Sequence[Matrices], person: np.ndarray) -> dict[str, np.ndarray]:
+        """Values with axes (draw, row), for rows of these designs and people."""
+        chosen = runtime.take((self.coefficients, self.effects), draws)
+        return self.hierarchy.values(self.hierarchy.predictors(*chosen, matrices, person), self.given)
+
+    def values(self, draws: Array, units: Array = slice(None)) -> dict[str, np.ndarray]:
+        return self.at(draws, runtime.take(self.matrices, units), self.person[units])
+
+    def log_likelihoods(self, draws: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For a few units at a time: their counts, and their cells' reported log probabilities by draw."""
+        table = self.tally.table
+
+        def work(units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            part = runtime.take(table, units)
+            found = log_probs(self.hierarchy.model, *_by_draw(self.values(draws, units), part), reported=True)
+            return part["count"].reshape(len(units), -1), found.reshape(len(draws), len(units), -1)
+
+        n = self.trials.n_units
+        jobs = np.array_split(np.arange(n), min(n, -(-len(draws) * table["count"].size // 1_000_000)))
+        return runtime.in_threads(work, jobs)

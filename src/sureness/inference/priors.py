@@ -1,0 +1,46 @@
+"""Priors as users read and write them."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from sureness.errors import InputError, unknown
+from sureness.models.parameters import Prior
+
+_NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
+_FORMS = {
+    rf"(\w+)~normal\({_NUMBER},{_NUMBER}\)": ("mean", "sd"),
+    rf"sd\((\w+)\)~halfnormal\({_NUMBER}\)": ("spread",),
+    rf"effect\((\w+)\)~normal\(0\.?0*,{_NUMBER}\)": ("effect",),
+}
+
+
+def change(defaults: Mapping[str, Prior], statements: Iterable[str] | str | None) -> dict[str, Prior]:
+    priors = dict(defaults)
+    for text in [statements] if isinstance(statements, str) else statements or ():
+        bare = "".join(text.partition("#")[0].split())
+        matches = [
+            (m, fields) for form, fields in _FORMS.items() if (m := re.fullmatch(form, bare, re.IGNORECASE))
+        ]
+        if not matches:
+            raise InputError(
+                f"--prior '{text}' is not one of: 'NAME ~ normal(MEAN, SD)', 'sd(NAME) ~ halfnormal(SCALE)', "
+                "'effect(NAME) ~ normal(0, SD)'."
+            )
+        (name, *numbers), fields = matches[0][0].groups(), matches[0][1]
+        if name not in priors:
+            raise unknown("free parameter", name, priors)
+        if not float(numbers[-1]) > 0:
+            raise InputError(f"--prior '{text}' needs a scale above 0.")
+        priors[name] = replace(priors[name], **dict(zip(fields, map(float, numbers), strict=True)))
+    return priors
+
+
+def state(name: str, prior: Prior, scale: str, effects: bool, people: bool) -> list[str]:
+    """The statements that `change` reads, for the parts that a fit has."""
+    return [
+        f"{name} ~ normal({prior.mean:.4g}, {prior.sd:.4g})"
+        + ("" if scale == "identity" else f"  # {scale} scale"),
+        *([f"effect({name}) ~ normal(0, {prior.effect_sd:.4g})"] if effects else []),
+        *([f"sd({name}) ~ halfnormal({prior.spread:.4g})"] if people and prior.spread else []),
+    ]

@@ -1,0 +1,126 @@
+"""A hierarchical fit's tables: people, groups and contrasts."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from sureness.inference import formulas, population, posterior, runtime
+from sureness.inference.bayes import Draws
+from sureness.inference.hierarchy import Matrices
+from sureness.inference.nuts import CHAINS
+from sureness.inference.plan import Plan
+from sureness.inference.population import Name, describe
+from sureness.models.parameters import IDENTITY, Quantity
+
+ORIGIN = " origin"  # Headers are stripped, so no column of the user's has this name.
+_REFITS = 60_000
+"""About how many draws of all people together get the quantities that take a fit each."""
+_LIKELIHOOD_DRAWS = 100
+
+
+def _quantities(plan: Plan) -> list[Quantity]:
+    model = plan.hierarchy.model
+    parameters = [p for p in model.parameters if not (p.replaces or p.name in plan.hierarchy.fixed)]
+    return sorted([*parameters, *model.derived], key=lambda quantity: bool(quantity.labels))
+
+
+def people(plan: Plan, draws: Draws) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+    """A row for each person and condition, at their mean of any covariate; and the draws of single values.
+
+    The column `ORIGIN` has the unit of the trials that a row belongs to.
+    """
+    units, found, model = plan.units, draws.posterior, plan.hierarchy.model
+    keys = units.frame[plan.factors].assign(**{ORIGIN: units.origin}).iloc[:, ::-1]
+    row = keys.groupby(list(keys)).ngroup().to_numpy()
+    first = np.unique(row, return_index=True)[1]
+    trials = replace(units.coded, unit=row[units.coded.unit], n_units=len(first))
+    share = units.coded.total() / np.maximum(trials.total()[row], 1e-300)
+    matrices = [
+        Matrices(*(pd.DataFrame(m * share[:, None]).groupby(row).sum().to_numpy() for m in pair))
+        for pair in found.matrices
+    ]
+    log_likelihood = [
+        (count * cells.mean(0)).sum(1)
+        for count, cells in found.log_likelihoods(found.evenly(_LIKELIHOOD_DRAWS))
+    ]
+    columns = {"n_trials": trials.total(), "log_likelihood": np.bincount(row, np.concatenate(log_likelihood))}
+    values = found.at(slice(None), matrices, units.person[first])
+    some = runtime.take(values, found.evenly(max(_REFITS // len(first), 200)))
+    values |= posterior.derived(model, values) | posterior.implied(model, some, trials)
+    for quantity in _quantities(plan):
+        stacked = values[quantity.name].reshape(len(values[quantity.name]), len(first), -1)
+        for name, column in zip(quantity.columns, stacked.T, strict=True):
+            summary = describe(column)
+            columns |= {
+                name: summary["mean"],
+                f"{name}_lower": summary["lower"],
+                f"{name}_upper": summary["upper"],
+            }
+    frame = pd.concat([keys.iloc[first, ::-1].reset_index(drop=True), pd.DataFrame(columns)], axis=1)
+    singles = {q.name: values[q.name].astype(np.float32) for q in _quantities(plan) if not q.labels}
+    return frame, singles
+
+
+def groups(plan: Plan, draws: Draws) -> tuple[population.Draws, pd.DataFrame]:
+    """The typical person's values in each cell of the factors, and the differences between cells."""
+    frame, factors, model = plan.units.frame, plan.factors, plan.hierarchy.model
+    cell = frame.groupby(factors).ngroup().to_numpy() if factors else np.zeros(len(frame), int)
+    grid = frame.iloc[np.unique(cell, return_index=True)[1]].reset_index(drop=True)
+    grid = grid.assign(**{name: frame[name].mean() for name in frame if name not in factors})
+    coefficients = [np.concatenate(chains) for chains in draws.coefficients]
+    rows = {
+        id(design): design.at(grid) for design in {id(design): design for design in plan.designs}.values()
+    }
+    predictors = [rows[id(design)] @ beta for design, beta in zip(plan.designs, coefficients, strict=True)]
+    values = plan.hierarchy.values(predictors, plan.study.given)
+    pooled = replace(plan.units.coded, unit=cell[plan.units.coded.unit], n_units=len(grid))
+    values |= posterior.derived(model, values) | posterior.implied(model, values, pooled)
+
+    labels = [formulas.label(tuple(levels)) for levels in grid[factors].to_numpy(object)]
+    sampled = {name.parameter: name.scale for name in draws.population if not name.term.startswith("cor(")}
+    varying = {
+        block.parameter
+        for block, design in zip(plan.hierarchy.blocks, plan.designs, strict=True)
+        if design.factors
+    }
+    cells, contrasts = {}, []
+    for quantity in (q for q in _quantities(plan) if not q.labels):
+        value = values[quantity.name]
+        constant = quantity.name in sampled and quantity.name not in varying
+        if constant or not factors:
+            if sampled.get(quantity.name) != "identity":
+                term = "all" if quantity.name in sampled else "Intercept"
+                cells[Name(quantity.name, term, "identity")] = value[:, 0].reshape(CHAINS, -1)
+            continue
+        for term, column in zip(labels, value.T, strict=True):
+            cells[Name(quantity.name, term, "identity")] = column.reshape(CHAINS, -1)
+        for description, difference in _contrasts(grid[factors], value, quantity):
+            summary = {**describe(difference), "p_above_zero": (difference > 0).mean()}
+            contrasts.append({"parameter": quantity.name, **description, **summary})
+    columns = ["parameter", "factor", "contrast", "given", "mean", "sd", "lower", "upper", "p_above_zero"]
+    return cells, pd.DataFrame(contrasts, columns=columns)
+
+
+def _contrasts(
+    grid: pd.DataFrame, values: np.ndarray, quantity: Quantity
+) -> Iterator[tuple[dict[str, str], np.ndarray]]:
+    """Each pair of a factor's levels: over the cells of the other factors that both have, and within each."""
+    link = quantity.link if (values > 0).all() else IDENTITY
+    for factor in grid:
+        others = [name for name in grid if name != factor]
+        rest = np.array([formulas.label(tuple(levels)) for levels in grid[others].to_numpy(object)])
+        for pair in combinations(grid[factor].drop_duplicates().sort_values(), 2):
+            sides = [(grid[factor] == level).to_numpy() for level in pair]
+            common = sorted(set(rest[sides[0]]) & set(rest[sides[1]]))
+            scopes = {"": common or rest} | ({given: [given] for given in common} if others else {})
+            for given, scope in scopes.items():
+                with np.errstate(divide="ignore"):
+                    first, second = (
+                        link.undo(link.apply(values[:, side & np.isin(rest, scope)]).mean(1))
+                        for side in sides
+                    )
+                contrast = " - ".join(formulas.label(level) for level in reversed(pair))
+                yield {"factor": factor, "contrast": contrast, "given": given}, second - first

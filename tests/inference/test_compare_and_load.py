@@ -1,0 +1,88 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy.stats import chi2
+
+import sureness
+from sureness.cli.app import main
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture(scope="module")
+def trials():
+    return sureness.simulate("meta_d", participants=4, trials=1000, set={"m_ratio": 0.5}, seed=1)
+
+
+def test_information_criteria_and_likelihood_ratio(trials, tmp_path):
+    trials.to_csv(tmp_path / "t.csv", index=False)
+    assert main(["compare", str(tmp_path / "t.csv"), "--models", "meta_d[m_ratio=1],meta_d", "--out", str(tmp_path)]) == 0
+    table = pd.read_csv(tmp_path / "comparison.csv")
+    full, ideal = (sureness.fit("meta_d", trials, padding=False, fix=fix).estimates for fix in (None, "m_ratio=1"))
+    assert table.model.tolist() == ["meta_d", "meta_d[m_ratio=1]"]
+    assert table.aic[0] == pytest.approx(2 * 28 - 2 * full.log_likelihood.sum())
+    assert table.bic[1] == pytest.approx(24 * np.log(1000) - 2 * ideal.log_likelihood.sum())
+    gain = 2 * (full.log_likelihood - ideal.log_likelihood)
+    assert np.log(table.lr_p[1]) == pytest.approx(chi2.logsf(gain.sum(), 4))
+    people = pd.read_csv(tmp_path / "comparison_participants.csv")
+    np.testing.assert_allclose(people.lr_p.dropna(), chi2.sf(gain, 1), rtol=1e-6)
+
+
+def test_only_likelihoods_of_the_same_data_are_compared(trials):
+    with pytest.raises(sureness.InputError, match="given the responses"):
+        sureness.compare(trials, ["meta_d", "cncb"])
+    whole = sureness.fit("meta_d", trials)
+    for options, message in (({"where": "trial > 5"}, "different trials"), ({"padding": False}, "pad")):
+        with pytest.raises(sureness.InputError, match=message):
+            sureness.compare([whole, sureness.fit("meta_d", trials, **options)])
+
+
+def test_saved_results_are_loaded_and_compared(trials, tmp_path):
+    trials = trials.assign(participant=trials.participant.map({1: "007", 2: "é/x", 3: "NA", 4: "=1"}), **{"a/b c": "x"})
+    fits = [sureness.fit("meta_d", trials, by="a/b c", fix=fix, out=tmp_path / name) for name, fix in (("a", None), ("b", "m_ratio=1"))]
+    loaded = sureness.load(tmp_path / "a/result.nc")
+    pd.testing.assert_frame_equal(loaded.estimates, fits[0].estimates)
+    assert loaded.account == fits[0].account
+    saved = sureness.compare([tmp_path / "a", tmp_path / "b"]).table
+    assert saved.lr_chi2[1] == sureness.compare(fits).table.lr_chi2[1]
+
+
+@pytest.mark.parametrize("method", ["mle", "bayes"])
+def test_format_1_opens(method):
+    """Made by `fixtures/make_results.py`."""
+    fit = sureness.load(FIXTURES / f"format_1_{method}.nc")
+    assert fit.method == method
+    assert fit.estimates.participant.tolist() == ["1", "2", "3", "4"]
+    assert fit.estimates.d_prime.between(1, 2).all()
+    assert "m_ratio" in fit.summary()
+    if method == "bayes":
+        assert fit.draws["m_ratio"]["group[T.b]"].shape == (4, 10)
+        assert fit.contrasts.contrast[0] == "b - a"
+        assert fit.check(draws=5).observed.notna().all()
+
+
+def test_other_files_are_refused(tmp_path):
+    (tmp_path / "text.nc").write_text("participant\n")
+    xr.Dataset().to_netcdf(tmp_path / "other.nc", engine="h5netcdf")
+    future = {"package": "sureness", "format_version": 99, "package_version": "9.0"}
+    xr.Dataset(attrs=future).to_netcdf(tmp_path / "future.nc", engine="h5netcdf")
+    for name, message in {"absent": "missing", "text": "not a netCDF", "other": "not written", "future": "Upgrade"}.items():
+        with pytest.raises(sureness.InputError, match=message):
+            sureness.load(tmp_path / f"{name}.nc")
+
+
+def test_a_failed_write_leaves_the_earlier_result(trials, tmp_path, monkeypatch):
+    sureness.fit("meta_d", trials, out=tmp_path)
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+
+    def full_disk(fit, path):
+        path.write_text("half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("sureness.inference.storage.write", full_disk)
+    with pytest.raises(sureness.InputError, match="No space"):
+        sureness.fit("meta_d", trials, padding=False, out=tmp_path)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
