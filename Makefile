@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench calibrate
 
 demo: $(VENV)/.ready
 	$(BIN)/sureness demo
@@ -20,6 +20,10 @@ lint: $(VENV)/.ready
 bench: $(VENV)-bench/.ready $(VENV)-peers/.ready
 	$(VENV)-bench/bin/pip install -q --force-reinstall --no-deps .
 	PEERS_PYTHON=$(VENV)-peers/bin/python $(VENV)-bench/bin/python benchmarks/maximum_likelihood.py
+	$(VENV)-bench/bin/python benchmarks/hierarchical.py
+
+calibrate: $(VENV)/.ready
+	$(BIN)/python validation/calibration.py
 
 $(VENV)/.ready: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)

@@ -45,7 +45,11 @@ def study(model: str, rng: np.random.Generator, effects: bool) -> tuple[pd.DataF
     """Two equal groups, so that the standardised predictor is ±1."""
     side, truth, values = np.repeat([-1, 1], PEOPLE // 2)[:, None], {}, {}
     for name, (link, size, mean, sd, spread) in PRIORS[model].items():
-        centre, effect, across = rng.normal(mean, sd, size), rng.normal(0, EFFECT, size) * effects, abs(rng.normal(0, spread))
+        centre, effect, across = (
+            rng.normal(mean, sd, size),
+            rng.normal(0, EFFECT, size) * effects,
+            abs(rng.normal(0, spread)),
+        )
         values[name] = UNDO[link](rng.normal(centre + side * effect, across)).cumsum(1).squeeze()
         if not name.startswith("boundary"):
             truth |= {(name, "Intercept"): (centre - effect)[0], (name, "group[T.b]"): 2 * effect[0]}
@@ -62,7 +66,11 @@ def posterior(model: str, trials: pd.DataFrame, rng: np.random.Generator, own_pr
     priors = [
         statement
         for name, (_, _, mean, sd, spread) in PRIORS[model].items()
-        for statement in (f"{name} ~ normal({mean}, {sd})", f"sd({name}) ~ halfnormal({spread})", f"effect({name}) ~ normal(0, {EFFECT})")
+        for statement in (
+            f"{name} ~ normal({mean}, {sd})",
+            f"sd({name}) ~ halfnormal({spread})",
+            f"effect({name}) ~ normal(0, {EFFECT})",
+        )
     ]
     prepared = prepare(model, trials, scale=(1, 3))
     fixed, sides = settings.held(prepared.model, None, None), formulas.parse(f"{HEADLINE[model]} ~ group")
@@ -84,7 +92,10 @@ def calibrate(model: str, repeats: int, rng: np.random.Generator) -> bool:
     fifths = {name: np.bincount(ranks[name] * 5 // (RANKS + 1), minlength=5) for name in ranks}
     table = pd.DataFrame(fifths, index=[f"fifth {i}" for i in range(1, 6)]).T
     table["p"] = stats.chisquare(table, axis=1).pvalue
-    print(f"\n{model}: ranks of the truth in {repeats} studies\n{table.to_string(float_format='{:.3f}'.format)}", flush=True)
+    print(
+        f"\n{model}: ranks of the truth in {repeats} studies\n{table.to_string(float_format='{:.3f}'.format)}",
+        flush=True,
+    )
     return bool(table["p"].min() > 0.01 / len(table))
 
 
@@ -95,11 +106,18 @@ def false_positives(model: str, repeats: int, rng: np.random.Generator) -> bool:
         for _ in range(repeats):
             trials, truth = study(model, rng, effects=False)
             draws = posterior(model, trials, rng, own_priors=False)
-            ends = {name: np.quantile(draws[name, term], [0.025, 0.975]) for name, term in truth if term == "group[T.b]"}
+            ends = {
+                name: np.quantile(draws[name, term], [0.025, 0.975])
+                for name, term in truth
+                if term == "group[T.b]"
+            }
             rows.append({name: low > 0 or high < 0 for name, (low, high) in ends.items()})
             advance(1)
     excluded = pd.DataFrame(rows)
-    print(f"\n{model}: 95% intervals that exclude a true zero, of {repeats}\n{excluded.sum().to_string()}", flush=True)
+    print(
+        f"\n{model}: 95% intervals that exclude a true zero, of {repeats}\n{excluded.sum().to_string()}",
+        flush=True,
+    )
     return bool(stats.binom.sf(excluded.sum().max() - 1, repeats, 0.05) > 0.01 / excluded.shape[1])
 
 
@@ -110,7 +128,9 @@ def main() -> int:
     arguments = parser.parse_args()
     rng = np.random.default_rng(arguments.seed)
     with runtime.computing():
-        passed = [job(model, arguments.repeats, rng) for job in (calibrate, false_positives) for model in PRIORS]
+        passed = [
+            job(model, arguments.repeats, rng) for job in (calibrate, false_positives) for model in PRIORS
+        ]
     print("\nCalibrated." if all(passed) else "\nNOT CALIBRATED.")
     return int(not all(passed))
 

@@ -5,6 +5,7 @@ from scipy import special
 
 import sureness
 from sureness.cli.app import main
+from sureness.errors import Caution
 
 A = [52, 32, 35, 37, 26, 12, 4, 2], [2, 5, 15, 22, 33, 38, 40, 45]
 
@@ -22,9 +23,18 @@ def crossed():
     """Groups differ in M-ratio. Conditions differ in d′ alone, and people's M-ratios correlate across them."""
     rng = np.random.default_rng(1)
     group = np.repeat(["control", "patient"], 20)
-    log_m = rng.multivariate_normal([0, 0], 0.16 * np.array([[1, 0.7], [0.7, 1]]), 40).T - 0.5 * (group == "patient")
+    log_m = rng.multivariate_normal([0, 0], 0.16 * np.array([[1, 0.7], [0.7, 1]]), 40).T - 0.5 * (
+        group == "patient"
+    )
     parts = [
-        sureness.simulate("meta_d", participants=40, trials=600, ratings=3, set={"m_ratio": np.exp(m), "d_prime": d}, seed=seed)
+        sureness.simulate(
+            "meta_d",
+            participants=40,
+            trials=600,
+            ratings=3,
+            set={"m_ratio": np.exp(m), "d_prime": d},
+            seed=seed,
+        )
         .assign(condition=name)
         .drop(columns="trial")
         for seed, (name, m, d) in enumerate(zip(("fast", "slow"), log_m, (1.2, 2.0), strict=True))
@@ -54,7 +64,9 @@ def test_contrasts_are_differences_of_the_cells(crossed):
     contrasts = fit.contrasts.set_index(["parameter", "contrast", "given"])["mean"]
     cells = row(fit, "meta_d", "patient:slow")["mean"] - row(fit, "meta_d", "control:slow")["mean"]
     assert contrasts["meta_d", "patient - control", "slow"] == pytest.approx(cells)
-    assert contrasts["d_prime", "slow - fast", ""] == pytest.approx(row(fit, "d_prime", "condition[T.slow]")["mean"])
+    assert contrasts["d_prime", "slow - fast", ""] == pytest.approx(
+        row(fit, "d_prime", "condition[T.slow]")["mean"]
+    )
 
 
 def test_the_true_model_passes_its_predictive_checks(crossed):
@@ -101,15 +113,19 @@ def test_the_sampler_and_loo_match_quadrature():
     weight = special.softmax(np.log(q) @ table.ravel() - grid**2 / 2)
     mean = weight @ grid
     found = row(fit, "m_ratio", "Intercept")
-    assert [found["mean"], found["sd"]] == pytest.approx([mean, np.sqrt(weight @ (grid - mean) ** 2)], abs=0.04)
+    assert [found["mean"], found["sd"]] == pytest.approx(
+        [mean, np.sqrt(weight @ (grid - mean) ** 2)], abs=0.04
+    )
     loo = fit.loo()
     assert loo.elpd @ loo["count"] == pytest.approx(-np.log(weight @ (1 / q)) @ table.ravel(), abs=0.15)
     assert loo.pareto_k.max() < 0.7
 
 
 def test_matches_hmeta_d_on_a_real_study(shared):
-    with pytest.warns(sureness.errors.Caution, match="inflates"):
-        fit = sureness.fit("meta_d", shared / "data/ratings/data_Maniscalco_2017_expt2.csv", method="bayes", seed=1)
+    with pytest.warns(Caution, match="inflates"):
+        fit = sureness.fit(
+            "meta_d", shared / "data/ratings/data_Maniscalco_2017_expt2.csv", method="bayes", seed=1
+        )
     assert fit.converged
     assert row(fit, "m_ratio", "Intercept")["mean"] == pytest.approx(-0.118, abs=0.063)
     assert row(fit, "m_ratio", "sd(participant)")["mean"] == pytest.approx(0.347, abs=0.056)
@@ -118,7 +134,9 @@ def test_matches_hmeta_d_on_a_real_study(shared):
 def test_a_trial_level_covariate_in_its_own_units():
     rng = np.random.default_rng(3)
     pace = rng.normal(500, 100, 4000)
-    trials = sureness.simulate("meta_d", participants=4000, trials=1, ratings=2, set={"d_prime": 1.5 + (pace - 500) / 250}, seed=1)
+    trials = sureness.simulate(
+        "meta_d", participants=4000, trials=1, ratings=2, set={"d_prime": 1.5 + (pace - 500) / 250}, seed=1
+    )
     stimulus = rng.choice([-1, 1], 4000)
     trials = trials.assign(
         participant=np.arange(4000) % 8, pace=pace, response=-trials.response * stimulus, stimulus=stimulus
@@ -132,11 +150,16 @@ def test_a_trial_level_covariate_in_its_own_units():
 
 def test_cncb_efficiency_agrees_with_maximum_likelihood():
     spread = {"confidence_noise": 0.4}
-    trials = sureness.simulate("cncb", participants=6, trials=6000, ratings=3, set={"confidence_noise": 1}, spread=spread, seed=1)
+    trials = sureness.simulate(
+        "cncb", participants=6, trials=6000, ratings=3, set={"confidence_noise": 1}, spread=spread, seed=1
+    )
     fit = sureness.fit("cncb", trials, method="bayes", fix={"confidence_boost": 0.2}, seed=1)
     alone = sureness.fit("cncb", trials).estimates
     assert fit.converged
-    assert ((fit.estimates.efficiency_lower < alone.efficiency) & (alone.efficiency < fit.estimates.efficiency_upper)).all()
+    assert (
+        (fit.estimates.efficiency_lower < alone.efficiency)
+        & (alone.efficiency < fit.estimates.efficiency_upper)
+    ).all()
     assert row(fit, "efficiency", "Intercept")["mean"] == pytest.approx(alone.efficiency.median(), abs=0.15)
 
 
@@ -153,7 +176,9 @@ def test_too_few_draws_exit_3_and_the_seed_decides_the_result(tmp_path, capsys):
 
 
 def test_loo_prefers_the_true_model():
-    found = sureness.compare(sureness.from_counts(*A), "meta_d[m_ratio=0.3],meta_d", method="bayes", seed=1).table
+    found = sureness.compare(
+        sureness.from_counts(*A), "meta_d[m_ratio=0.3],meta_d", method="bayes", seed=1
+    ).table
     assert found.model.tolist() == ["meta_d", "meta_d[m_ratio=0.3]"]
     assert found.elpd_diff[1] < -2 * found.se_diff[1] < 0
     assert found.p_loo[0] == pytest.approx(7, abs=1.5)

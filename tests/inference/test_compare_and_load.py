@@ -19,9 +19,23 @@ def trials():
 
 def test_information_criteria_and_likelihood_ratio(trials, tmp_path):
     trials.to_csv(tmp_path / "t.csv", index=False)
-    assert main(["compare", str(tmp_path / "t.csv"), "--models", "meta_d[m_ratio=1],meta_d", "--out", str(tmp_path)]) == 0
+    assert (
+        main(
+            [
+                "compare",
+                str(tmp_path / "t.csv"),
+                "--models",
+                "meta_d[m_ratio=1],meta_d",
+                "--out",
+                str(tmp_path),
+            ]
+        )
+        == 0
+    )
     table = pd.read_csv(tmp_path / "comparison.csv")
-    full, ideal = (sureness.fit("meta_d", trials, padding=False, fix=fix).estimates for fix in (None, "m_ratio=1"))
+    full, ideal = (
+        sureness.fit("meta_d", trials, padding=False, fix=fix).estimates for fix in (None, "m_ratio=1")
+    )
     assert table.model.tolist() == ["meta_d", "meta_d[m_ratio=1]"]
     assert table.aic[0] == pytest.approx(2 * 28 - 2 * full.log_likelihood.sum())
     assert table.bic[1] == pytest.approx(24 * np.log(1000) - 2 * ideal.log_likelihood.sum())
@@ -41,8 +55,13 @@ def test_only_likelihoods_of_the_same_data_are_compared(trials):
 
 
 def test_saved_results_are_loaded_and_compared(trials, tmp_path):
-    trials = trials.assign(participant=trials.participant.map({1: "007", 2: "é/x", 3: "NA", 4: "=1"}), **{"a/b c": "x"})
-    fits = [sureness.fit("meta_d", trials, by="a/b c", fix=fix, out=tmp_path / name) for name, fix in (("a", None), ("b", "m_ratio=1"))]
+    trials = trials.assign(
+        participant=trials.participant.map({1: "007", 2: "é/x", 3: "NA", 4: "=1"}), **{"a/b c": "x"}
+    )
+    fits = [
+        sureness.fit("meta_d", trials, by="a/b c", fix=fix, out=tmp_path / name)
+        for name, fix in (("a", None), ("b", "m_ratio=1"))
+    ]
     loaded = sureness.load(tmp_path / "a/result.nc")
     pd.testing.assert_frame_equal(loaded.estimates, fits[0].estimates)
     assert loaded.account == fits[0].account
@@ -69,7 +88,12 @@ def test_other_files_are_refused(tmp_path):
     xr.Dataset().to_netcdf(tmp_path / "other.nc", engine="h5netcdf")
     future = {"package": "sureness", "format_version": 99, "package_version": "9.0"}
     xr.Dataset(attrs=future).to_netcdf(tmp_path / "future.nc", engine="h5netcdf")
-    for name, message in {"absent": "missing", "text": "not a netCDF", "other": "not written", "future": "Upgrade"}.items():
+    for name, message in {
+        "absent": "missing",
+        "text": "not a netCDF",
+        "other": "not written",
+        "future": "Upgrade",
+    }.items():
         with pytest.raises(sureness.InputError, match=message):
             sureness.load(tmp_path / f"{name}.nc")
 

@@ -48,7 +48,9 @@ def test_any_sites_give_the_multivariate_normal_population():
         on_device = jax.device_put(populations)
 
         def all_effects(x):
-            return jax.flatten_util.ravel_pytree(hierarchy.effects(on_device, unflatten(x), sites, chosen.study)[0])[0]
+            return jax.flatten_util.ravel_pytree(
+                hierarchy.effects(on_device, unflatten(x), sites, chosen.study)[0]
+            )[0]
 
         jacobian = jax.jit(jax.jacfwd(all_effects))(np.asarray(flat, float))
     constant = len(flat) * np.log(2 * np.pi) / 2
@@ -57,7 +59,9 @@ def test_any_sites_give_the_multivariate_normal_population():
 
 def test_prior_draws_follow_the_stated_priors_and_the_density():
     trials, statements = study(), ["m_ratio ~ normal(-1, 0.3)", "sd(m_ratio) ~ halfnormal(0.2)"]
-    found = sureness.fit("meta_d", trials, formula="m_ratio ~ task", prior=statements, prior_only=True, seed=1)
+    found = sureness.fit(
+        "meta_d", trials, formula="m_ratio ~ task", prior=statements, prior_only=True, seed=1
+    )
     draws = {term: x.ravel() for term, x in found.draws["m_ratio"].items()}
     mean = draws["Intercept"] + (draws["task[T.y]"] + draws["task[T.z]"]) / 3
     assert stats.kstest(mean, stats.norm(-1, 0.3).cdf).pvalue > 0.001
@@ -70,7 +74,9 @@ def test_prior_draws_follow_the_stated_priors_and_the_density():
     chosen = make("m_ratio ~ task")
     columns = chosen.hierarchy.from_prior(20_000, np.random.default_rng(2))[0]
     with runtime.computing():
-        slopes = jax.jit(jax.grad(lambda x: chosen.hierarchy.populations(x, chosen.study.priors)[1].sum()))(columns)
+        slopes = jax.jit(jax.grad(lambda x: chosen.hierarchy.populations(x, chosen.study.priors)[1].sum()))(
+            columns
+        )
     np.testing.assert_allclose(((columns - columns.mean(0)) * np.asarray(slopes)).mean(0), -1, atol=0.06)
 
 
@@ -100,7 +106,11 @@ def test_what_varies_within_people_gets_random_slopes(formula, within):
 
 
 def test_other_parameters_follow_unless_told_not_to():
-    assert make("m_ratio ~ task; criterion ~ 1").formulas[:3] == ("d_prime ~ task", "criterion ~ 1", "m_ratio ~ task")
+    assert make("m_ratio ~ task; criterion ~ 1").formulas[:3] == (
+        "d_prime ~ task",
+        "criterion ~ 1",
+        "m_ratio ~ task",
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,5 +144,7 @@ def test_people_who_cannot_be_used_keep_a_row():
     assert found.estimates.m_ratio.notna().equals(found.estimates.status == "ok")
     assert 'no value in "age"' in found.account
     pd.testing.assert_series_equal(
-        pd.Series(found.participant_draws["d_prime"].mean(0, dtype=float)), found.estimates.d_prime, check_names=False
+        pd.Series(found.participant_draws["d_prime"].mean(0, dtype=float)),
+        found.estimates.d_prime,
+        check_names=False,
     )

@@ -21,9 +21,9 @@ DIVERGENT = 0.001
 """The share of divergent draws above which a result can't be trusted."""
 KEPT = 1000
 """Draws of the people's own values that are kept. The population's are all kept."""
-_TARGETS = (0.8, 0.93, 0.99)
-_ROUND = 250
-_MOST_DRAWS = 10_000
+_FEWEST, _MOST, _ROUND = 500, 10_000, 50  # Draws a chain.
+_COSTLY = 10_000  # Cells in all, above which the first check for convergence comes at half the fewest draws.
+_RETRIES, _SHORTER = 3, 0.45
 
 
 @dataclass(frozen=True)
@@ -37,72 +37,75 @@ class Draws:
     """Why it has not converged, and what to try."""
 
 
+class _Record:
+    """Every draw of the population's coordinates, and evenly spaced ones of all coordinates."""
+
+    def __init__(self, chains: Chains) -> None:
+        self.chains, self.rounds, self.n, self._every = chains, list[Steps](), 0, 1
+        self.whole = np.empty((CHAINS, 0, chains.positions.shape[1]), np.float32)
+
+    def extend(self, n: int) -> None:
+        size = len(self.chains.geometry.centres[0])
+
+        def keep(steps: Steps) -> tuple[Steps, np.ndarray]:
+            population = steps.position[:, :size].copy()
+            return steps._replace(position=population, gradient=None), steps.position.astype(np.float32)
+
+        steps, positions = self.chains.run(n, 0.0, keep)
+        self.rounds.append(steps)
+        self.whole = np.concatenate([self.whole, positions[:, -self.n % self._every :: self._every]], axis=1)
+        self.n += n
+        if self.whole.shape[1] * CHAINS >= 2 * KEPT:
+            self.whole, self._every = self.whole[:, ::2], self._every * 2
+
+    @property
+    def diverges(self) -> bool:
+        return sum(steps.diverging.sum() for steps in self.rounds) > DIVERGENT * CHAINS * max(self.n, _FEWEST)
+
+    @property
+    def steps(self) -> Steps:
+        return jax.tree.map(lambda *x: np.concatenate(x, axis=1), *self.rounds)
+
+    def kept(self) -> np.ndarray:
+        n = self.whole.shape[1]
+        return np.concatenate(self.whole[:, np.linspace(0, n - 1, min(KEPT // CHAINS, n)).astype(int)])
+
+
 def sample(
     plan: Plan, rng: np.random.Generator, draws: int | None, tick: Callable[[int, int], None]
 ) -> Draws:
     """With `draws`, exactly that many a chain. `tick` is told of iterations done, and of more to come."""
     chains = Chains(plan.hierarchy, plan.study, _start(plan), rng, lambda done: tick(done, 0))
-    tick(0, CHAINS * chains.WARM_UP)
-    chains.warm_up(_TARGETS[0])
-    for target in _TARGETS:
-        if target != _TARGETS[0]:
-            tick(0, CHAINS * chains.RETUNING)
-            chains.refine(target)
-        found, diverging = _run(plan, chains, draws, tick, patient=target == _TARGETS[-1])
-        if not diverging:
-            break
-    return found
-
-
-def _run(
-    plan: Plan, chains: Chains, draws: int | None, tick: Callable[[int, int], None], patient: bool
-) -> tuple[Draws, bool]:
-    """Unless `patient`, it gives up as soon as it diverges."""
-    size = plan.hierarchy.shapes[0][0]
-
-    def keep(steps: Steps) -> tuple[Steps, np.ndarray]:
-        return steps._replace(position=steps.position[:, :size], gradient=None), steps.position.astype(
-            np.float32
-        )
-
-    most, every, n = draws or _MOST_DRAWS, 1, 0
-    steps, whole, more = (
-        None,
-        np.empty((CHAINS, 0, chains.positions.shape[1]), np.float32),
-        min(most, 2 * _ROUND),
-    )
+    fewest = _FEWEST // 2 if plan.study.table["count"].size > _COSTLY else _FEWEST
+    record, goal, retries = _Record(chains), draws or fewest, 0
+    tick(0, CHAINS * (chains.WARM_UP + goal))
+    chains.warm_up()
     while True:
-        for done in range(0, more, _ROUND):
-            tick(0, CHAINS * more * (not done))
-            new, positions = chains.run(min(_ROUND, more - done), 0.0, keep)
-            steps = new if steps is None else jax.tree.map(lambda *x: np.concatenate(x, axis=1), steps, new)
-            whole = np.concatenate([whole, positions[:, -n % every :: every]], axis=1)
-            n += positions.shape[1]
-            if whole.shape[1] * CHAINS >= 2 * KEPT:
-                whole, every = whole[:, ::2], every * 2
-            if hopeless := steps.diverging.sum() > DIVERGENT * CHAINS * max(n, 4 * _ROUND) and not patient:
-                break
-        assert steps is not None
-        column = chains.geometry.centres[0] + (steps.position @ chains.geometry.roots[0][..., 0].T)[..., None]
+        record.extend(min(_ROUND, goal - record.n))
+        if record.diverges and retries < _RETRIES:
+            tick(0, CHAINS * record.n)
+            chains.step_size *= _SHORTER
+            record, retries = _Record(chains), retries + 1
+        if record.n < goal:
+            continue
+        steps, shape = record.steps, chains.geometry
+        column = shape.centres[0] + (steps.position @ shape.roots[0][..., 0].T)[..., None]
         populations, _ = plan.hierarchy.populations(column, plan.study.priors)
         quantities = population.quantities(plan, populations)
         table = population.summarise(quantities)
-        problems = _problems(table, steps.diverging)
-        if hopeless or not problems or n >= most or (patient and steps.diverging.mean() > 10 * DIVERGENT):
-            break
+        problems = _problems(table, steps.diverging, record.diverges)
         # R-hat's excess over 1 and the reciprocal of the ESS both fall in step with the draws.
         short = np.nanmax([ESS / table["ess_bulk"].min(), (table["r_hat"].max() - 1) / (R_HAT - 1), 1])
-        more = (
-            min(most - n, int(np.ceil(n * min(1.1 * short - 1, 1) / _ROUND)) * _ROUND)
-            if not draws
-            else most - n
-        )
-    whole = whole[:, np.linspace(0, whole.shape[1] - 1, min(KEPT // CHAINS, whole.shape[1])).astype(int)]
+        hopeless = record.diverges or goal >= _MOST or (goal >= 4 * _FEWEST and goal * short > 4 * _MOST)
+        if draws or not problems or hopeless:
+            break
+        more = min(int(np.ceil(goal * np.clip(short - 0.9, 0.2, 1) / _ROUND)) * _ROUND, _MOST - goal)
+        tick(0, CHAINS * more)
+        goal += more
     stats = {"diverging": steps.diverging, "n_steps": steps.n_steps, "energy": steps.energy}
     stats["step_size"] = np.full(steps.energy.shape, chains.step_size)
-    posterior = _posterior(plan, chains.geometry, np.concatenate(whole))
-    found = Draws(quantities, posterior, [p.coefficients for p in populations], stats, problems)
-    return found, steps.diverging.mean() > DIVERGENT
+    posterior = _posterior(plan, chains.geometry, record.kept())
+    return Draws(quantities, posterior, [p.coefficients for p in populations], stats, problems)
 
 
 def from_prior(plan: Plan, rng: np.random.Generator, draws: int | None) -> Draws:
@@ -136,9 +139,9 @@ def _posterior(plan: Plan, shape: geometry.Geometry, positions: np.ndarray) -> P
     )
 
 
-def _problems(table: pd.DataFrame, diverging: np.ndarray) -> tuple[str, ...]:
+def _problems(table: pd.DataFrame, diverging: np.ndarray, diverges: bool) -> tuple[str, ...]:
     problems = []
-    if diverging.mean() > DIVERGENT:
+    if diverges:
         problems.append(
             f"{diverging.sum():,} of {diverging.size:,} draws diverged, even with small steps. The model may not "
             "describe some people: check their maximum-likelihood fits, --fix what the data leave open, or "

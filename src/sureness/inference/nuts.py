@@ -23,6 +23,7 @@ _WINDOWS = (8, 12, 20, 40)
 _REFINING = 75
 _SETTLING = 25
 _DEEPEST = 9
+_ACCEPTANCE = 0.8
 
 
 class Steps(NamedTuple):
@@ -76,7 +77,6 @@ class Chains:
     """The chains share their warm-up, so each needs less of it. Draws depend on the seed and not on the cores."""
 
     WARM_UP = sum(_WINDOWS) + _REFINING + _SETTLING
-    RETUNING = _REFINING + _SETTLING
 
     def __init__(
         self,
@@ -100,7 +100,7 @@ class Chains:
             self.hierarchy, self.study, self.geometry, positions, gradients, self.positions
         )
 
-    def warm_up(self, target: float) -> None:
+    def warm_up(self) -> None:
         # Gradients at a few points near the start give the first scales, which spares the first, longest trees.
         for _ in range(2):
             probes = self.positions[0] + 0.1 * self.rng.normal(size=(40, self.positions.shape[1]))
@@ -108,18 +108,12 @@ class Chains:
             self._adapt(probes, np.nan_to_num(gradients))
         self.positions += self.rng.normal(size=self.positions.shape)
         for n in _WINDOWS:
-            self._adapt(*self._window(n, target))
-        self.refine(target)
+            self._adapt(*self._window(n))
+        self.geometry, self.positions = shape.refine(self.geometry, *self._window(_REFINING), self.positions)
+        self.run(_SETTLING, _ACCEPTANCE, lambda steps: steps.n_steps)
 
-    def refine(self, target: float) -> None:
-        """Improve the geometry from some more iterations, then settle the step size."""
-        self.geometry, self.positions = shape.refine(
-            self.geometry, *self._window(_REFINING, target), self.positions
-        )
-        self.run(_SETTLING, target, lambda steps: steps.n_steps)
-
-    def _window(self, n: int, target: float) -> tuple[np.ndarray, np.ndarray]:
-        steps = self.run(n, target, lambda steps: steps)
+    def _window(self, n: int) -> tuple[np.ndarray, np.ndarray]:
+        steps = self.run(n, _ACCEPTANCE, lambda steps: steps)
         late = slice(n // 3 if n < 30 else 0, None)
         return np.concatenate(steps.position[:, late]), np.concatenate(steps.gradient[:, late])
 

@@ -6,8 +6,8 @@ from functools import cache
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy import special
 from jax.lax import optimization_barrier as keep
+from scipy import special
 
 from sureness.models.parameters import Array
 
@@ -44,7 +44,7 @@ def bins(edges: Array) -> Array:
 
 @cache
 def _series() -> np.ndarray:
-    """Chebyshev coefficients of score / odds · (1 + (odds / 3)²)^¼, which is nearly constant in log(1 + (odds / 3)²)."""
+    """Chebyshev coefficients of score / odds · q^¼ in log q, where q = 1 + (odds / 3)². It is nearly constant."""
 
     def ratio(x: np.ndarray) -> np.ndarray:
         stretch = (x + 1) / 2 * _SPAN
@@ -69,5 +69,7 @@ def score_of_odds(log_odds: Array) -> Array:
 def _score_of_odds_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
     (log_odds,), (tangent,) = primals, tangents
     score, size = score_of_odds(log_odds), jnp.abs(log_odds)
-    slope = math.sqrt(2 * math.pi) * jnp.exp(jnp.minimum(score * score / 2 - size, 0)) / (1 + jnp.exp(-size)) ** 2
+    slope = (
+        math.sqrt(2 * math.pi) * jnp.exp(jnp.minimum(score * score / 2 - size, 0)) / (1 + jnp.exp(-size)) ** 2
+    )
     return score, keep(slope) * tangent
