@@ -13,7 +13,7 @@ from scipy import special, stats
 
 import sureness
 from sureness.analyses.fit import prepare
-from sureness.inference import bayes, formulas, plan, runtime
+from sureness.inference import bayes, plan, runtime
 from sureness.models import settings
 from sureness.progress import progress
 
@@ -38,31 +38,50 @@ PRIORS = {
     },
 }
 HEADLINE = {"meta_d": "m_ratio", "cncb": "confidence_noise"}
+STUDIES = (("meta_d", "groups"), ("meta_d", "conditions"), ("cncb", "groups"))
 EFFECT = 0.2
 
 
-def study(model: str, rng: np.random.Generator, effects: bool) -> tuple[pd.DataFrame, dict]:
-    """Two equal groups, so that the standardised predictor is ±1."""
+def study(model: str, rng: np.random.Generator, design: str) -> tuple[pd.DataFrame, dict]:
+    """Two equal groups, or two conditions within people, so that the standardised predictor is ±1."""
     side, truth, values = np.repeat([-1, 1], PEOPLE // 2)[:, None], {}, {}
     for name, (link, size, mean, sd, spread) in PRIORS[model].items():
-        centre, effect, across = (
-            rng.normal(mean, sd, size),
-            rng.normal(0, EFFECT, size) * effects,
-            abs(rng.normal(0, spread)),
-        )
+        centre, across = rng.normal(mean, sd, size), abs(rng.normal(0, spread))
+        effect = rng.normal(0, EFFECT, size) * (design == "groups")
         values[name] = UNDO[link](rng.normal(centre + side * effect, across)).cumsum(1).squeeze()
-        if not name.startswith("boundary"):
+        if not name.startswith("boundary") and design != "conditions":
             truth |= {(name, "Intercept"): (centre - effect)[0], (name, "group[T.b]"): 2 * effect[0]}
             truth[name, "sd(participant)"] = across
     if model == "cncb":
         pieces = np.column_stack([values["boundary"], values.pop("boundary_gap")])
         values["boundary"] = pieces.cumsum(1) * np.hypot(1, values["confidence_noise"])[:, None]
-    seed = int(rng.integers(1 << 31))
-    trials = sureness.simulate(model, participants=PEOPLE, trials=TRIALS, ratings=3, set=values, seed=seed)
-    return trials.assign(group=np.where(trials["participant"] > PEOPLE // 2, "b", "a")), truth
+
+    def simulate(trials: int, **changed: np.ndarray) -> pd.DataFrame:
+        seed = int(rng.integers(1 << 31))
+        return sureness.simulate(
+            model, participants=PEOPLE, trials=trials, ratings=3, set=values | changed, seed=seed
+        )
+
+    if design != "conditions":
+        trials = simulate(TRIALS)
+        return trials.assign(group=np.where(trials["participant"] > PEOPLE // 2, "b", "a")), truth
+    _, _, mean, sd, spread = PRIORS[model]["m_ratio"]
+    means = rng.normal(mean, sd) + np.array([-1, 1]) * rng.normal(0, EFFECT)
+    sds, r = np.abs(rng.normal(0, spread, 2)), rng.uniform(-1, 1)
+    ratios = np.exp(rng.multivariate_normal(means, np.outer(sds, sds) * [[1, r], [r, 1]], PEOPLE))
+    terms = {
+        "group[T.b]": means[1] - means[0],
+        "sd(participant:a)": sds[0],
+        "sd(participant:b)": sds[1],
+        "cor(a,b)": r,
+    }
+    parts = [
+        simulate(8 * TRIALS, m_ratio=m).assign(group=name) for name, m in zip("ab", ratios.T, strict=True)
+    ]
+    return pd.concat(parts).drop(columns="trial"), {("m_ratio", term): value for term, value in terms.items()}
 
 
-def posterior(model: str, trials: pd.DataFrame, rng: np.random.Generator, own_priors: bool) -> dict:
+def posterior(model: str, trials: pd.DataFrame, rng: np.random.Generator, design: str) -> dict:
     priors = [
         statement
         for name, (_, _, mean, sd, spread) in PRIORS[model].items()
@@ -73,18 +92,19 @@ def posterior(model: str, trials: pd.DataFrame, rng: np.random.Generator, own_pr
         )
     ]
     prepared = prepare(model, trials, scale=(1, 3))
-    fixed, sides = settings.held(prepared.model, None, None), formulas.parse(f"{HEADLINE[model]} ~ group")
-    chosen = plan.make(prepared.model, prepared.trials, fixed, sides, priors if own_priors else None)
+    sides = dict.fromkeys(PRIORS[model] if design == "conditions" else (), "1") | {HEADLINE[model]: "group"}
+    fixed = settings.held(prepared.model, None, None)
+    chosen = plan.make(prepared.model, prepared.trials, fixed, sides, None if design == "null" else priors)
     found = bayes.sample(chosen, rng, 150, lambda done, due: None)
     return {(name.parameter, name.term): draws.ravel() for name, draws in found.population.items()}
 
 
-def calibrate(model: str, repeats: int, rng: np.random.Generator) -> bool:
+def calibrate(model: str, design: str, repeats: int, rng: np.random.Generator) -> bool:
     rows = []
     with progress(f"Calibrating {model}", repeats) as advance:
         for _ in range(repeats):
-            trials, truth = study(model, rng, effects=True)
-            draws = posterior(model, trials, rng, own_priors=True)
+            trials, truth = study(model, rng, design)
+            draws = posterior(model, trials, rng, design)
             thinned = np.linspace(0, 599, RANKS).astype(int)
             rows.append({name: (draws[name][thinned] < value).sum() for name, value in truth.items()})
             advance(1)
@@ -93,7 +113,7 @@ def calibrate(model: str, repeats: int, rng: np.random.Generator) -> bool:
     table = pd.DataFrame(fifths, index=[f"fifth {i}" for i in range(1, 6)]).T
     table["p"] = stats.chisquare(table, axis=1).pvalue
     print(
-        f"\n{model}: ranks of the truth in {repeats} studies\n{table.to_string(float_format='{:.3f}'.format)}",
+        f"\n{model}, {design}: ranks of the truth in {repeats} studies\n{table.to_string(float_format='{:.3f}'.format)}",
         flush=True,
     )
     return bool(table["p"].min() > 0.01 / len(table))
@@ -104,8 +124,8 @@ def false_positives(model: str, repeats: int, rng: np.random.Generator) -> bool:
     rows = []
     with progress(f"{model} with no effect", repeats) as advance:
         for _ in range(repeats):
-            trials, truth = study(model, rng, effects=False)
-            draws = posterior(model, trials, rng, own_priors=False)
+            trials, truth = study(model, rng, "null")
+            draws = posterior(model, trials, rng, "null")
             ends = {
                 name: np.quantile(draws[name, term], [0.025, 0.975])
                 for name, term in truth
@@ -128,9 +148,8 @@ def main() -> int:
     arguments = parser.parse_args()
     rng = np.random.default_rng(arguments.seed)
     with runtime.computing():
-        passed = [
-            job(model, arguments.repeats, rng) for job in (calibrate, false_positives) for model in PRIORS
-        ]
+        passed = [calibrate(model, design, arguments.repeats, rng) for model, design in STUDIES]
+        passed += [false_positives(model, arguments.repeats, rng) for model in PRIORS]
     print("\nCalibrated." if all(passed) else "\nNOT CALIBRATED.")
     return int(not all(passed))
 

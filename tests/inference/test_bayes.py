@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
+from arviz_stats.base import array_stats
 from scipy import special
 
 import sureness
@@ -52,7 +54,8 @@ def test_groups_conditions_and_correlations_are_recovered(crossed):
     assert row(fit, "m_ratio", "group[T.patient]").upper < 0
     assert_near(row(fit, "m_ratio", "condition[T.slow]"), 0)
     assert_near(row(fit, "d_prime", "condition[T.slow]"), 0.8)
-    assert_near(row(fit, "m_ratio", "cor(fast,slow)"), 0.7)
+    z = np.arctanh(fit.draws["m_ratio"]["cor(fast,slow)"])  # Near 1, a correlation is far from normal.
+    assert_near({"mean": z.mean(), "sd": z.std()}, np.arctanh(0.7))
     assert row(fit, "m_ratio", "cor(fast,slow)").lower > 0
     truth = np.exp(log_m.T.ravel())
     assert fit.estimates.condition.tolist() == ["fast", "slow"] * 40
@@ -86,11 +89,11 @@ def test_a_result_survives_saving(crossed, tmp_path):
     assert loaded.settings["seed"] == 1
     pd.testing.assert_frame_equal(loaded.check(seed=1), fit.checks)
 
-    import arviz_stats
-    import xarray
-
-    r_hat = arviz_stats.rhat(xarray.load_datatree(tmp_path / "result.nc"))["m_ratio"]
-    assert r_hat.sel(m_ratio_term="Intercept").item() == pytest.approx(row(fit, "m_ratio", "Intercept").r_hat)
+    stored = xarray.load_datatree(tmp_path / "result.nc")["posterior"]["m_ratio"].sel(
+        m_ratio_term="Intercept"
+    )
+    assert stored.dims == ("chain", "draw")
+    assert array_stats.rhat(stored.to_numpy()) == pytest.approx(row(fit, "m_ratio", "Intercept").r_hat)
 
 
 def test_a_lone_participant_matches_hmeta_d():
