@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench calibrate
+.PHONY: demo test lint bench calibrate reproduce
 
 demo: $(VENV)/.ready
 	$(BIN)/sureness demo
@@ -21,6 +21,10 @@ bench: $(VENV)-bench/.ready $(VENV)-peers/.ready
 	$(VENV)-bench/bin/pip install -q --force-reinstall --no-deps .
 	PEERS_PYTHON=$(VENV)-peers/bin/python $(VENV)-bench/bin/python benchmarks/maximum_likelihood.py
 	$(VENV)-bench/bin/python benchmarks/hierarchical.py
+	$(VENV)-bench/bin/python benchmarks/precision.py
+
+reproduce: $(VENV)/.ready
+	$(BIN)/python validation/precision_recovery.py
 
 calibrate: $(VENV)/.ready
 	$(BIN)/python validation/calibration.py

@@ -46,10 +46,13 @@ class Row:
     speedup: float | None = None
     max_seconds: float | None = None
     max_gb: float | None = None
+    by_cpu: bool = False
+    """The target is for the ratio of CPU times instead."""
 
     def verdict(self) -> tuple[str, str]:
         if self.speedup and self.peer:
-            target, met = f"{self.speedup:,g}×", self.peer.wall >= self.speedup * self.ours.wall
+            ours, peer = (cost.cpu if self.by_cpu else cost.wall for cost in (self.ours, self.peer))
+            target, met = f"{self.speedup:,g}×", peer >= self.speedup * ours
         elif self.max_seconds:
             target, met = f"< {_duration(self.max_seconds)}", self.ours.wall < self.max_seconds
         elif self.max_gb:
@@ -66,6 +69,7 @@ class Run:
     folder: Path
     quick: bool
     full: bool
+    warm_only: bool = False
 
 
 def shared(name: str) -> Path:
@@ -125,6 +129,9 @@ def main(description: str | None, jobs: Mapping[str, Callable[[Run], None]], pee
     parser.add_argument("job", nargs="*", help=f"any of {', '.join(jobs)}; all by default")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to check that the jobs run")
     parser.add_argument("--full", action="store_true", help="run a peer's whole script, however slow")
+    parser.add_argument(
+        "--warm-only", action="store_true", help="precision.py: no first run; your own cache must be warm"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.job) - set(jobs):
         parser.error(f"no job named {', '.join(sorted(unknown))}; choose from {', '.join(jobs)}")
@@ -134,10 +141,11 @@ def main(description: str | None, jobs: Mapping[str, Callable[[Run], None]], pee
         print("Quick run: the targets are not meant for these sizes.")
     with tempfile.TemporaryDirectory() as folder:
         # Results should neither depend on the user's compilation cache nor fill it.
-        os.environ["SURENESS_CACHE"] = str(Path(folder, "cache"))
+        if not arguments.warm_only:
+            os.environ["SURENESS_CACHE"] = str(Path(folder, "cache"))
         for name in arguments.job or jobs:
             try:
-                jobs[name](Run(Path(folder), arguments.quick, arguments.full))
+                jobs[name](Run(Path(folder), arguments.quick, arguments.full, arguments.warm_only))
             except Skip as reason:
                 print(f"\nSkipped {name}: {reason}.")
 

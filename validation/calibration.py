@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import special, stats
 
 import sureness
-from sureness.analyses.fit import prepare
+from sureness.analyses.prepare import prepare
 from sureness.inference import bayes, plan, runtime
 from sureness.models import settings
 from sureness.progress import progress
@@ -113,7 +113,7 @@ def calibrate(model: str, design: str, repeats: int, rng: np.random.Generator) -
     table = pd.DataFrame(fifths, index=[f"fifth {i}" for i in range(1, 6)]).T
     table["p"] = stats.chisquare(table, axis=1).pvalue
     print(
-        f"\n{model}, {design}: ranks of the truth in {repeats} studies\n{table.to_string(float_format='{:.3f}'.format)}",
+        f"\n{model}, {design}: ranks in {repeats} studies\n{table.to_string(float_format='{:.3f}'.format)}",
         flush=True,
     )
     return bool(table["p"].min() > 0.01 / len(table))

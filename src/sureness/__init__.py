@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sureness import models as models
+    from sureness import stats as stats
     from sureness.analyses.compare import compare as compare
     from sureness.analyses.demo import demo as demo
     from sureness.analyses.fit import fit as fit
+    from sureness.analyses.validity import validity as validity
     from sureness.data.counts import from_counts as from_counts
     from sureness.data.read import read as read
     from sureness.data.trials import Trials as Trials
@@ -24,13 +26,14 @@ _HOMES = {
     "Trials": "data.trials",
     "compare": "analyses.compare",
     "load": "inference.storage",
+    "validity": "analyses.validity",
     "demo": "analyses.demo",
     "fit": "analyses.fit",
     "from_counts": "data.counts",
     "read": "data.read",
     "simulate": "planning.simulate",
 }
-_PACKAGES = ("models",)
+_PACKAGES = ("models", "stats")
 __all__ = [*_HOMES, *_PACKAGES]
 
 

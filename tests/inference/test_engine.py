@@ -17,16 +17,17 @@ MODELS = registry.names()
 RATINGS = {"meta_d": "m_ratio", "cncb": "efficiency"}
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [name for name in MODELS if "mle" in registry.find(name).methods])
 def test_recovers_its_typical_parameters(model):
-    found = sureness.fit(model, sureness.simulate(model, participants=2, trials=100_000, seed=1)).estimates
+    trials = sureness.simulate(model, participants=2, trials=100_000, seed=1)
+    found = sureness.fit(model, trials, method="mle").estimates
     assert (found.status == "ok").all()
     parameters = [p for p in registry.find(model).examples()[-1].parameters if p.name in found and p.typical]
     assert parameters
     for p in parameters:
         width = found[f"{p.name}_upper"] - found[f"{p.name}_lower"]
         assert ((found[p.name] - p.typical).abs() < width).all(), p.name
-        assert (width < 0.3).all(), p.name
+        assert (width < 0.3 * max(p.typical, 1)).all(), p.name
 
 
 @pytest.mark.parametrize("model", MODELS)

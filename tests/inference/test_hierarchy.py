@@ -8,9 +8,9 @@ import pytest
 from scipy import stats
 
 import sureness
-from sureness.analyses.fit import prepare
+from sureness.analyses.prepare import prepare
 from sureness.inference import formulas, geometry, plan, runtime
-from sureness.inference.hierarchy import Site
+from sureness.inference.effects import Site
 
 
 def study(people=8):
@@ -37,7 +37,7 @@ def test_any_sites_give_the_multivariate_normal_population():
     column, *deviations = (x[0] for x in hierarchy.from_prior(1, rng))
     sites = [Site(rng.exponential(5, x.shape), rng.normal(0, 3, x.shape)) for x in deviations]
     populations, _ = hierarchy.populations(column, chosen.study.priors)
-    effects, _, density = hierarchy.effects(populations, deviations, sites, chosen.study)
+    effects, density = hierarchy.effects(populations, deviations, sites, chosen.study)
     expected = sum(
         stats.multivariate_normal(cov=p.root @ p.root.T).logpdf(own.reshape(len(own), -1).T).sum()
         for p, own in zip(populations, effects, strict=True)

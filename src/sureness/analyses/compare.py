@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from sureness.analyses.fit import Data, fit
+from sureness.analyses.fit import fit
+from sureness.analyses.prepare import Data
 from sureness.data import output
 from sureness.data.options import Reading
 from sureness.data.read import read

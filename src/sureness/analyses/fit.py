@@ -3,23 +3,18 @@
 import dataclasses
 import hashlib
 import os
-import re
 import secrets
 import warnings
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from collections.abc import Collection, Iterable
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from sureness import __version__
+from sureness.analyses.prepare import Data, Items, item_values, prepare, varying, with_latent
 from sureness.data import output
 from sureness.data.coded import Coded
-from sureness.data.files import Paths
-from sureness.data.options import Reading
-from sureness.data.read import read
-from sureness.data.trials import Trials
 from sureness.errors import Caution, InputError, unknown
 from sureness.inference import mle
 from sureness.inference.result import Fit, Likelihood
@@ -28,31 +23,7 @@ from sureness.models import registry, settings
 from sureness.models.base import Model
 from sureness.progress import Say, progress, silent
 
-Data: TypeAlias = Paths | pd.DataFrame | Trials
 _RESULTS = {"n_trials", "status", "log_likelihood", "caution"}
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """A model in the shape of its data, and the trials that it can use."""
-
-    model: Model
-    trials: Trials
-    options: Any
-
-
-def prepare(name: str, data: Data, **options: Any) -> Prepared:
-    kind = registry.find(name)
-    reading, own = settings.split(options, Reading, kind.Options)
-    trials = read(data, **reading).complete(kind.needs, kind.uses)
-    for reason, rows in kind.exclusions(trials.coded).items():
-        trials = trials.keep(~rows, reason)
-    if not len(trials):
-        raise InputError(
-            f"{trials.account()}\nNo trial is left to fit. Check the columns, --where and --missing."
-        )
-    chosen = kind.Options(**own)
-    return Prepared(kind.for_trials(trials.coded, chosen), trials, chosen)
 
 
 def fit(
@@ -64,6 +35,7 @@ def fit(
     prior: Iterable[str] | str | None = None,
     fix: settings.Assignments = None,
     free: Iterable[str] | str | None = None,
+    known_items: Items | None = None,
     intervals: bool = True,
     draws: int | None = None,
     check: bool = False,
@@ -91,6 +63,8 @@ def fit(
         Values at which to hold parameters.
     free
         Parameters to estimate that the model holds by default.
+    known_items
+        An earlier fit, its folder or its `items.csv`, whose items' parameters are taken as known.
     intervals
         Whether maximum likelihood computes 95% intervals.
     draws
@@ -122,6 +96,8 @@ def fit(
     prepared = prepare(model, data, **options)
     bound, trials = prepared.model, prepared.trials
     fixed = settings.held(bound, fix, free)
+    if known_items is not None:
+        fixed |= item_values(bound, trials, known_items)
     chosen: dict[str, Any] = {
         "version": __version__,
         "seed": seed,
@@ -152,7 +128,7 @@ def fit(
     if clash := results.intersection([*trials.units, *(screened.plan.factors if method == "bayes" else ())]):
         raise InputError(f'The column "{clash.pop()}" has the name of a result. Rename it.')
     say(trials.account() + "\n")
-    cautions = bound.cautions(units, lambda pattern: _varying(trials, units, pattern))
+    cautions = bound.cautions(units, lambda pattern: varying(trials, units, pattern))
     for caution in cautions:
         warnings.warn(caution, Caution, stacklevel=2)
 
@@ -167,11 +143,14 @@ def fit(
                     [trials.units, mle.fit(bound, units, fixed, intervals, advance)], axis=1
                 )
             }
+        fields["trials"] = with_latent(trials, mle.latent(bound, units, fields["estimates"]))
         notes = [test.note for test in bound.nested if f"{test.name}_p" in fields["estimates"]]
     estimates = fields["estimates"]
     estimates["n_trials"] = whole(estimates["n_trials"])
     shown = [
-        q.name for q in (*bound.parameters, *bound.derived) if q.name in estimates and q.name not in fixed
+        q.name
+        for q in (*bound.parameters, *bound.derived)
+        if not q.labels and q.name not in fixed and (q.name in estimates or fields.get("items") is not None)
     ]
     result = Fit(
         model,
@@ -208,22 +187,3 @@ def _likelihood(
 def whole(counts: pd.Series) -> pd.Series:
     """Tallied rows may have fractional counts."""
     return counts.astype(int) if (counts % 1 == 0).all() else counts
-
-
-def _varying(trials: Trials, units: Coded, pattern: str) -> Sequence[str]:
-    """Columns of difficulty, known or with a matching name, that take several values within a unit."""
-    unit = units.unit
-    some_code = np.zeros(units.n_units, np.int64)
-    known = [trials.columns[role] for role in ("strength", "level") if role in trials.columns]
-    signed = (
-        trials.columns["stimulus"] if trials.has("strength") and "strength" not in trials.columns else None
-    )
-    named = [name for name in trials.table.frame.columns if re.search(pattern, str(name), re.IGNORECASE)]
-    found = []
-    for name in dict.fromkeys([*known, *filter(None, [signed]), *named]):
-        values = trials.column(name)
-        codes, _ = pd.factorize(values.abs() if name == signed else values)
-        some_code[unit] = codes
-        if (codes != some_code[unit]).any():
-            found.append(name)
-    return found

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sureness.analyses.prepare import with_latent
 from sureness.data.trials import Trials
 from sureness.errors import InputError
 from sureness.inference import bayes, formulas, plan, population, runtime, tables
@@ -66,6 +67,7 @@ def fit(screened: Screened, seed: int, draws: int | None, prior_only: bool) -> d
         with progress("Summarising", None):
             rows, singles = tables.people(chosen, found)
             cells, contrasts = tables.groups(chosen, found)
+            items, latent = tables.items(chosen, found), tables.latent(found)
     order = list(dict.fromkeys(name.parameter for name in [*cells, *found.population]))
     everything = dict(
         sorted({**found.population, **cells}.items(), key=lambda item: order.index(item[0].parameter))
@@ -95,6 +97,8 @@ def fit(screened: Screened, seed: int, draws: int | None, prior_only: bool) -> d
         "estimates": estimates[[*first, *rest, "caution"]],
         "group": population.summarise(everything),
         "contrasts": contrasts,
+        "items": items,
+        "trials": with_latent(chosen.trials, latent),
         "priors": chosen.priors,
         "problems": found.problems,
         "draws": by_parameter,

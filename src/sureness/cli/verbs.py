@@ -62,6 +62,7 @@ def build(named: str | None) -> list[Callable[..., int | None]]:
         prior: Several = None,
         fix: Several = None,
         free: Several = None,
+        known_items: Path | None = None,
         intervals: bool = True,
         draws: int | None = None,
         check: Flag = False,
@@ -95,6 +96,8 @@ def build(named: str | None) -> list[Callable[..., int | None]]:
             Hold a parameter, as NAME=VALUE. Repeatable.
         free
             Estimate a parameter that is held by default. Repeatable.
+        known_items
+            The folder or items.csv of an earlier fit, whose item difficulties are taken as known.
         intervals
             Compute 95% intervals.
         out
@@ -116,6 +119,7 @@ def build(named: str | None) -> list[Callable[..., int | None]]:
             prior_only=prior_only,
             fix=fix,
             free=free,
+            known_items=known_items,
             intervals=intervals,
             out=out,
             seed=seed,

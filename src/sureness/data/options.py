@@ -31,6 +31,14 @@ class Reading:
     """Column with difficulty labels, each with a sensitivity of its own."""
     count: str | None = None
     """Column with the number of trials that each row stands for."""
+    choice: str | None = None
+    """Column with the option that was chosen, in a learning task."""
+    outcome: str | None = None
+    """Column with what the choice paid, in any unit."""
+    context: str | None = None
+    """Column that names the pair of options."""
+    session: str | None = None
+    """Column that names the session, in which trials are numbered and learning starts anew."""
     scale: tuple[float, float] | None = None
     """The lowest and the highest rating that could be given."""
     step: float | None = None

@@ -34,7 +34,11 @@ ROLES = {
     "confidence": Role(hints=("conf", "rating", "cj"), missing=values.always),
     "strength": Role(decode=values.strengths, missing=values.if_a_code),
     "level": Role(decode=values.levels, label=True, missing=values.if_a_code),
-    "item": Role(decode=values.names, label=True),
+    "item": Role(hints=("question", "stimulus"), decode=values.names, label=True),
+    "choice": Role(hints=("response", "resp"), decode=values.levels, label=True, missing=values.if_a_code),
+    "outcome": Role(hints=("reward", "feedback", "payoff"), decode=values.amounts, missing=values.always),
+    "context": Role(decode=values.levels, label=True),
+    "session": Role(decode=values.levels, label=True),
     "trial": Role(decode=values.order),
     "count": Role(decode=values.counts),
 }

@@ -26,6 +26,15 @@ def stray_ratings(ratings: np.ndarray) -> np.ndarray:
     core = ratings[~(is_code(ratings) & (far | ((ratings < 0) & (rest >= 0).all())))]
     while len(core) > 1 and (n := _above(core)):
         core = core[:-n]
+    # A slider that reaches 100, or 1, ends there unless many values lie beyond.
+    for top in (1, 100):
+        if (
+            top in core
+            and (core < top).sum() > max(9, 8 * (core > top).sum())
+            and -top <= core[0]
+            and core[-1] <= 2 * top
+        ):
+            core = core[core < top * 1.01]
     return np.setdiff1d(ratings, core[_below(core) :], assume_unique=True)
 
 

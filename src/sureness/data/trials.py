@@ -103,11 +103,16 @@ class Trials:
     def has(self, role: str) -> bool:
         return role in self._all
 
-    def complete(self, needs: Sequence[str], optional: Sequence[str] = ()) -> Self:
-        """Only the rows with a value for every role in `needs`, and for those in `optional` that exist."""
+    def complete(
+        self, needs: Sequence[str], optional: Sequence[str] = (), tolerated: Sequence[str] = ()
+    ) -> Self:
+        """Only the rows with a value for every role in `needs`, and for those in `optional` that exist.
+
+        A `tolerated` role is included if it exists, and rows without it are kept.
+        """
         roles = {
             *needs,
-            *(role for role in optional if self.has(role) or _basis(role) in self.faults),
+            *(role for role in (*optional, *tolerated) if self.has(role) or _basis(role) in self.faults),
             "count",
         }
         roles = (roles | {_basis(role) for role in roles}) - {"participant"}
@@ -118,12 +123,29 @@ class Trials:
                 raise InputError(self._why_not(role))
         kept, reasons = np.ones(len(self), bool), []
         for role in ordered:
-            if role not in ("rating", "count") and (lost := absent(self._all[role]) & kept).any():
+            if role not in ("rating", "count", *tolerated) and (lost := absent(self._all[role]) & kept).any():
                 reasons.append(
                     ("not scored right or wrong" if role == "correct" else f"no {role}", int(lost.sum()))
                 )
                 kept &= ~lost
         return replace(self._take(kept, reasons), _roles=tuple(ordered))
+
+    def with_columns(self, columns: Mapping[str, np.ndarray]) -> Self:
+        """With further coded columns, which stay with their rows."""
+        coded = replace(self._all, columns={**self._all.columns, **columns})
+        return replace(self, _all=coded, _roles=(*self.coded.columns, *columns))
+
+    def require_distinct_trials(self) -> None:
+        """Stop at a trial number that a unit has twice in one session, which leaves their order open."""
+        coded = self.coded
+        keys = pd.DataFrame({"unit": coded.unit, **{r: coded[r] for r in ("session", "trial") if r in coded}})
+        if "trial" in keys and (again := keys.duplicated().to_numpy() & ~absent(coded["trial"])).any():
+            row, cells = int(again.argmax()), Cells.of(self.table, self.columns["trial"]).take(self._rows)
+            raise InputError(
+                f"{cells.place(row)}: participant {self._units['participant'].iloc[coded.unit[row]]} has trial "
+                f"{cells.label(row)} twice. Remove the repeat or, if the numbers restart, name the column in "
+                "which they do with --session."
+            )
 
     def keep(self, mask: np.ndarray | pd.Series, reason: str) -> Self:
         """Only the rows where `mask` is true. The account gives `reason` for the others."""

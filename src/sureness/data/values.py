@@ -42,6 +42,20 @@ def strengths(cells: Cells) -> Decoded:
     return Decoded(cells.spread(cells.numbers), note=note)
 
 
+def amounts(cells: Cells) -> Decoded:
+    try:
+        cells.require_numbers()
+        sizes = cells.numbers[cells.present]
+        cells.refuse(
+            np.isin(cells.numbers, far_codes(sizes)), "looks like a code for no value. If so, pass {}."
+        )
+    except InputError as error:
+        raise Unsuited(*error.args) from None
+    return Decoded(
+        cells.spread(cells.numbers), note=f"{sizes.min():g} to {sizes.max():g}" if len(sizes) else ""
+    )
+
+
 def levels(cells: Cells) -> Decoded:
     """Labels among which 1 and 1.0 are the same, as are "Easy" and "easy"."""
     if not cells.numeric:

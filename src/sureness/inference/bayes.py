@@ -1,20 +1,17 @@
 """Sampling a hierarchy until the population quantities have converged."""
 
-import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import jax
 import numpy as np
 import pandas as pd
 
-from sureness.inference import geometry, population, runtime, stages
-from sureness.inference.hierarchy import Site, sd_coordinate
+from sureness.inference import geometry, population, runtime, start
+from sureness.inference.effects import Site
 from sureness.inference.nuts import CHAINS, Chains, Steps
 from sureness.inference.plan import Plan
 from sureness.inference.posterior import Posterior
-from sureness.inference.space import Space
-from sureness.models.parameters import Values
 
 R_HAT, ESS = 1.01, 400
 DIVERGENT = 0.001
@@ -75,7 +72,7 @@ def sample(
     plan: Plan, rng: np.random.Generator, draws: int | None, tick: Callable[[int, int], None]
 ) -> Draws:
     """With `draws`, exactly that many a chain. `tick` is told of iterations done, and of more to come."""
-    chains = Chains(plan.hierarchy, plan.study, _start(plan), rng, lambda done: tick(done, 0))
+    chains = Chains(plan.hierarchy, plan.study, start.geometry(plan), rng, lambda done: tick(done, 0))
     fewest = _FEWEST // 2 if plan.study.table["count"].size > _COSTLY else _FEWEST
     record, goal, retries = _Record(chains), draws or fewest, 0
     tick(0, CHAINS * (chains.WARM_UP + goal))
@@ -126,10 +123,12 @@ def _posterior(plan: Plan, shape: geometry.Geometry, positions: np.ndarray) -> P
     def unpack(positions: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
         column, *deviations = shape.coordinates(positions.astype(float))
         populations, _ = hierarchy.populations(column, plan.study.priors)
-        effects, _, _ = hierarchy.effects(populations, deviations, shape.sites, plan.study)
-        return [p.coefficients for p in populations], jax.tree.map(
-            lambda x: x[..., :n_people].astype(np.float32), effects
-        )
+        effects, _ = hierarchy.effects(populations, deviations, shape.sites, plan.study)
+        effects = [
+            x if x is None or b.per_item else x[..., :n_people]
+            for b, x in zip(hierarchy.blocks, effects, strict=True)
+        ]
+        return [p.coefficients for p in populations], jax.tree.map(lambda x: x.astype(np.float32), effects)
 
     parts = runtime.in_threads(unpack, np.array_split(positions, -(-positions.size // 1_000_000)))
     coefficients, effects = jax.tree.map(lambda *x: np.concatenate(x), *parts)
@@ -156,57 +155,3 @@ def _problems(table: pd.DataFrame, diverging: np.ndarray, diverges: bool) -> tup
             f"least {ESS}. Try more --draws, a simpler --formula, a tighter --prior, or --fix."
         )
     return tuple(problems)
-
-
-def _own_estimates(plan: Plan) -> Values:
-    """Rough values for each person, NaN where their data give none."""
-    model, units, n = plan.hierarchy.model, plan.units, int(plan.units.person.max()) + 1
-    people = replace(units.coded, unit=units.person[units.coded.unit], n_units=n)
-    table = model.tabulate(people).table
-    table["count"] = table["count"] + model.padding
-    space = Space(model, plan.hierarchy.fixed)
-    given = {name: np.broadcast_to(value, (n, *value.shape)) for name, value in plan.study.given.items()}
-    point = np.empty((n, 0))
-    for stage in range(len(model.stages)):
-        search = stages.Search(space, stage, point, given, table)
-        starts = search.starts({})
-        # A model has several starts where it may have several peaks, between which a chain won't travel.
-        point = np.hstack([point, search.peaks().point[0] if len(starts) > 1 else starts[0]])
-    values = space.decode(point, given)
-    derived = model.derive(values)
-    return values | {q.name: q.link.undo(derived[q.name]) for q in model.derived if q.name in derived}
-
-
-def _start(plan: Plan) -> geometry.Geometry:
-    """Narrow sites at each person's rough values, and a population that describes those."""
-    hierarchy, column = plan.hierarchy, []
-    sites = [Site(np.zeros(shape), np.zeros(shape)) for shape in hierarchy.shapes[1:]]
-    with np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)
-        values = _own_estimates(plan)
-        for i, (block, prior, design) in enumerate(
-            zip(hierarchy.blocks, plan.study.priors, plan.designs, strict=True)
-        ):
-            parameter = next(p for p in hierarchy.parameters if p.name == block.parameter)
-            own = parameter.pieces(values[parameter.name], values)[:, block.first :][:, : block.size]
-            own = np.log(own) if block.first else parameter.link.apply(own)
-            own = np.clip(
-                own, *(prior.mean[0] + side * (2 * prior.sd[0] + 2 * prior.spread) for side in (-1, 1))
-            )
-            centre = np.nan_to_num(np.nanmedian(own, axis=0), nan=prior.mean[0])
-            own = np.where(np.isnan(own), centre, own)
-            relative = np.clip(np.std(own - centre) / max(prior.spread, 1e-9), 0.1, 1)
-            scores = np.zeros((block.n_terms, block.size))
-            scores[0] = (centre - prior.mean[0]) / prior.sd[0]
-            column += [
-                scores.ravel(),
-                np.full(block.n_sds, sd_coordinate(relative)),
-                np.zeros(block.n_correlations),
-            ]
-            for t in range(block.n_own if design.conditions else min(block.n_own, 1)):
-                place = hierarchy.rows(i, t), slice(len(own))
-                sites[t].precision[place] = 30 / (relative * prior.spread) ** 2
-                sites[t].pull[place] = sites[t].precision[place] * own.T
-    return geometry.plain(
-        [np.concatenate(column)[:, None], *(np.zeros(shape) for shape in hierarchy.shapes[1:])], sites
-    )

@@ -38,12 +38,20 @@ def untallied(trials: Coded) -> Coded:
 def replicas(posterior: Posterior, draws: np.ndarray, rng: np.random.Generator) -> Iterator[Coded]:
     """The same people and stimuli, with the answers that each draw gives."""
     trials = untallied(posterior.trials)
-    rows, real = tally.by_unit(trials)
-    shown = jax.device_put(runtime.take(dict(trials.columns), rows))
+    if "sequence" in trials:
+        shown, place = posterior.hierarchy.model.tabulate(trials)
+    else:
+        rows, real = tally.by_unit(trials)
+        shown, place = runtime.take(dict(trials.columns), rows), np.flatnonzero(real)
+    on_device = jax.device_put(shown)
     for draw in draws:
         keys = rng.integers(1 << 32, size=(trials.n_units, 2), dtype=np.uint32)
-        answers = _simulate(posterior.hierarchy.model, keys, posterior.values(draw), shown)
-        found = {role: np.asarray(x)[real] for role, x in answers.items()}
+        answers = _simulate(
+            posterior.hierarchy.model, keys, posterior.values(draw, slice(None), shown), on_device
+        )
+        found = {role: np.asarray(x).ravel()[place] for role, x in answers.items()}
+        if "confidence" in found:
+            found["confidence"] = np.where(np.isnan(trials["confidence"]), np.nan, found["confidence"])
         if "rating" in found and trials.scale:
             found["confidence"] = np.take(trials.scale.levels, found["rating"])
         yield replace(trials, columns={**trials.columns, **found})
@@ -55,6 +63,8 @@ def _statistics(trials: Coded) -> dict[str, float]:
     if "stimulus" in trials and "response" in trials:
         correct = trials["stimulus"] * trials["response"] > 0
         found["share of S2 responses"] = (trials["response"] > 0).mean()
+    if "option" in trials:
+        found["share of option 1"] = (trials["option"][trials["choice"] >= 0] < 0).mean()
     outcomes = {"": np.ones(len(trials), bool)}
     if correct is not None:
         judged = trials["stimulus"] != 0 if "stimulus" in trials else outcomes[""]
@@ -69,6 +79,7 @@ def _statistics(trials: Coded) -> dict[str, float]:
         edges = np.linspace(scale.low, scale.high, 6)
         ranges |= {f"in {a:g}–{b:g}": inside & (rating >= a) & (rating < b) for a, b in pairwise(edges)}
     for when, rows in outcomes.items():
+        rows = rows & ~np.isnan(rating)
         n = max(rows.sum(), 1)
         found[f"mean confidence{when}"] = rating[rows].sum() / n
         found |= {f"share {name}{when}": (rows & cell).sum() / n for name, cell in ranges.items()}

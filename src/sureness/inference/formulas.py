@@ -15,7 +15,7 @@ from sureness.data.trials import Trials
 from sureness.errors import InputError
 
 MOST_COLUMNS = 64
-MOST_WITHIN = 16
+MOST_WITHIN = 12
 
 
 def parse(formulas: Iterable[str] | str | None) -> dict[str, str]:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from sureness.inference.hierarchy import Hierarchy, Sheet, Site, Study
+from sureness.inference.effects import Normal, Site
+from sureness.inference.hierarchy import Hierarchy, Study
 from sureness.models.parameters import Array
 
 _SLOW = 6
@@ -129,9 +130,11 @@ def _root(draws: np.ndarray, gradients: np.ndarray) -> np.ndarray:
     return (scale * _power(inverse @ _power(half @ spread @ half, 0.5) @ inverse, 0.5)).transpose(1, 2, 0)
 
 
-def _deviation(sheet: Sheet, site: Site) -> np.ndarray:
-    stretch = np.sqrt(1 + site.precision * sheet.sd**2)
-    return stretch * sheet.score - sheet.sd * (site.pull - site.precision * sheet.mean) / stretch
+def _site(values: np.ndarray, gradients: np.ndarray, variance: Array) -> Site:
+    """From the likelihood's gradients: what it says of each effect, given the prior of the person's others."""
+    marginal = (_root(values, gradients - values / variance) ** 2).sum(1)
+    precision = np.maximum(1 / marginal - 1 / variance, 0)
+    return Site(precision, gradients.mean(0) + precision * values.mean(0))
 
 
 def adapt(
@@ -143,23 +146,24 @@ def adapt(
     keep: np.ndarray,
 ) -> tuple[Geometry, np.ndarray]:
     """The sites and matrices that these draws suggest, and the positions `keep` among them."""
-    draws, n = old.coordinates(np.vstack([positions, keep])), len(positions)
-    _, sheets, _ = hierarchy.effects(
-        hierarchy.populations(draws[0], study.priors)[0], draws[1:], old.sites, study
-    )
-    roots = [_root(x[:n], gradient) for x, gradient in zip(draws, old.gradients(gradients), strict=True)]
+    n = len(positions)
+    column, *sheets = old.coordinates(np.vstack([positions, keep]))
+    slope, *slopes = old.gradients(np.vstack([gradients, np.zeros_like(keep)]))
+    populations, _ = hierarchy.populations(column, study.priors)
     sites = []
-    for t, (sheet, site) in enumerate(zip(sheets, old.sites, strict=True), 1):
-        # Move each effect's variance and mean out of the matrix and into its site, where they follow the SD.
-        mean, sd, score = (x[:n] for x in sheet)
-        variance = (sd**2).mean(0)
-        before = 1 + site.precision * variance
-        after = np.maximum(before / (roots[t] ** 2).sum(1), 1)
-        precision = (after - 1) / variance
-        gain = sd / (1 + precision * sd**2)
-        sites.append(Site(precision, (sd * (score + gain * precision * mean)).sum(0) / (sd * gain).sum(0)))
-        roots[t] = roots[t] * np.sqrt(after / before)[:, None]
-        draws[t] = _deviation(sheet, sites[-1])
+    for (_, own), before in zip(
+        hierarchy.groups, hierarchy.normals(populations, old.sites, study), strict=True
+    ):
+        scores = before.scores(sheets[own])
+        by_value = before.likelihood_gradient(scores, slopes[own])
+        for mean, effect, gradient, row in zip(
+            before.mean, before.effects(scores), by_value, before.root, strict=True
+        ):
+            sites.append(_site((mean + effect)[:n], gradient[:n], sum((x[:n] ** 2).mean(0) for x in row)))
+        after = Normal(before.mean, before.root, sites[own])
+        sheets[own], slopes[own] = after.deviations(scores), after.posterior_gradient(scores, by_value)
+    draws = [column, *sheets]
+    roots = [_root(x[:n], gradient[:n]) for x, gradient in zip(draws, [slope, *slopes], strict=True)]
     new = plain([x[:n].mean(0) for x in draws], sites)._replace(roots=roots)
     return new, new.position([x[n:] for x in draws])
 

@@ -2,22 +2,19 @@
 
 On its link scale, a parameter's value for a unit is `x @ coefficients + z @ effects[person]`, where a person's
 effects are multivariate normal. Everything here runs under `jit`, and in NumPy with a leading axis of draws.
-
-Centred effects sample well with much data a person and non-centred ones with little. So each effect has a
-*site*, a normal approximation to its likelihood, and is sampled as its deviation from the posterior that the site
-implies. That is the one or the other at the extremes, and any site leaves the posterior itself unchanged.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, Literal, NamedTuple
 
 import jax
 import numpy as np
 
+from sureness.inference.effects import Normal, Site
 from sureness.inference.space import assign, in_force
 from sureness.models.base import Model, Table
 from sureness.models.parameters import Array, Parameter, Values, library
@@ -37,6 +34,8 @@ class Block:
     n_own: int
     """How many values of it each person has. 0 if people don't differ."""
     covariance: Literal["full", "exchangeable", "diagonal"]
+    per_item: bool = False
+    """Items, and not people, have the effects. There are no terms: the people's parameters carry the mean."""
 
     @property
     def n_sds(self) -> int:
@@ -86,12 +85,6 @@ class Study(NamedTuple):
     """By block: (own value, term, person), the part of a person's value that the coefficients predict."""
 
 
-class Site(NamedTuple):
-    precision: Array
-    pull: Array
-    """The precision times the place."""
-
-
 class Population(NamedTuple):
     coefficients: Array
     """(term, element)."""
@@ -99,18 +92,12 @@ class Population(NamedTuple):
     """The Cholesky factor of the effects' covariance."""
 
 
-class Sheet(NamedTuple):
-    """Each person's effects at one place in their own values, with a row for each element of each block."""
-
-    mean: Array
-    sd: Array
-    score: Array
-    """The value is `mean + sd * score`."""
-
-
 @dataclass(frozen=True)
 class Hierarchy:
-    """Coordinates are a list of matrices: the population's, as one column, then a sheet for each own value."""
+    """Coordinates are a list of matrices: the population's, as one column, then the effects' sheets.
+
+    Blocks with as many own values form a group, which has a sheet for each: (element of each block, person).
+    """
 
     model: Model
     fixed: frozenset[str]
@@ -118,20 +105,36 @@ class Hierarchy:
     blocks: tuple[Block, ...]
     n_people: int
     one_unit_each: bool
+    n_items: int = 0
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:
         return in_force(self.model.parameters, self.fixed | self.named)
 
     @cached_property
-    def shapes(self) -> list[tuple[int, int]]:
-        depth = max(block.n_own for block in self.blocks)
-        rows = [sum(block.size for block in self.blocks if block.n_own > t) for t in range(depth)]
-        return [(sum(block.width for block in self.blocks), 1), *((n, self.n_people) for n in rows)]
+    def groups(self) -> list[tuple[list[int], slice]]:
+        """Each group's blocks, and its place among the sheets."""
+        kinds = [(block.n_own, block.per_item) for block in self.blocks]
+        distinct = [kind for kind in dict.fromkeys(kinds) if kind[0]]
+        ends = pairwise(accumulate((n_own for n_own, _ in distinct), initial=0))
+        return [
+            ([i for i, k in enumerate(kinds) if k == kind], slice(*end))
+            for kind, end in zip(distinct, ends, strict=True)
+        ]
 
-    def rows(self, index: int, sheet: int) -> slice:
-        first = sum(block.size for block in self.blocks[:index] if block.n_own > sheet)
-        return slice(first, first + self.blocks[index].size)
+    @cached_property
+    def shapes(self) -> list[tuple[int, int]]:
+        shapes = [(sum(block.width for block in self.blocks), 1)]
+        for members, _ in self.groups:
+            first, rows = self.blocks[members[0]], sum(self.blocks[i].size for i in members)
+            shapes += [(rows, self.n_items if first.per_item else self.n_people)] * first.n_own
+        return shapes
+
+    def place(self, index: int) -> tuple[slice, slice]:
+        """A block's sheets, and its rows in them."""
+        members, sheets = next(group for group in self.groups if index in group[0])
+        first = sum(self.blocks[i].size for i in members if i < index)
+        return sheets, slice(first, first + self.blocks[index].size)
 
     def populations(self, column: Array, priors: Sequence[Priors]) -> tuple[list[Population], Array]:
         """Each block's population, and the log prior density of their coordinates."""
@@ -149,36 +152,42 @@ class Hierarchy:
             found.append(Population(coefficients, root))
         return found, density
 
+    def normals(self, populations: Sequence[Population], sites: Sequence[Site], study: Study) -> list[Normal]:
+        """The distribution of each group's effects."""
+        xp, found = library(populations[0].coefficients), []
+        for members, sheets in self.groups:
+            own = range(sheets.stop - sheets.start)
+            means = [
+                xp.concat([populations[i].coefficients.mT @ study.centring[i][t] for i in members], axis=-2)
+                for t in own
+            ]
+            roots = xp.stack(
+                [populations[i].root for i in members for _ in range(self.blocks[i].size)], axis=-1
+            )
+            found.append(
+                Normal(means, [[roots[..., t, s, :, None] for s in range(t + 1)] for t in own], sites[sheets])
+            )
+        return found
+
     def effects(
         self,
         populations: Sequence[Population],
         deviations: Sequence[Array],
         sites: Sequence[Site],
         study: Study,
-    ) -> tuple[list[Array], list[Sheet], Array]:
-        """Each block's effects as (own value, element, person), the sheets, and the coordinates' log density."""
-        sheets: list[Sheet] = []
-        effects: list[list[Array]] = [[] for _ in self.blocks]
-        xp, density = library(populations[0].coefficients), 0.0
-        for t, (deviation, site) in enumerate(zip(deviations, sites, strict=True)):
-            members = [i for i, block in enumerate(self.blocks) if block.n_own > t]
-            means, sds, carried = [], [], []
+    ) -> tuple[list[Array], Array]:
+        """Each block's effects as (own value, element, person), and the log density of the deviations."""
+        effects: list[Array] = [None] * len(self.blocks)
+        density = 0.0
+        for (members, sheets), normal in zip(
+            self.groups, self.normals(populations, sites, study), strict=True
+        ):
+            scores = normal.scores(deviations[sheets])
+            stacked = library(scores[0]).stack(normal.effects(scores), axis=-3)
+            density += normal.log_density(scores)
             for i in members:
-                coefficients, root = populations[i]
-                earlier = (
-                    root[..., t, s, None, None] * sheets[s].score[..., self.rows(i, s), :] for s in range(t)
-                )
-                carried.append(sum(earlier))
-                means.append(coefficients.mT @ study.centring[i][t] + carried[-1])
-                sds.append(xp.broadcast_to(root[..., t, t, None, None], (*means[-1].shape[:-1], 1)))
-            mean, sd = xp.concat(means, axis=-2), xp.concat(sds, axis=-2)
-            shrink = 1 / xp.sqrt(1 + site.precision * sd**2)
-            score = shrink * (deviation + shrink * sd * (site.pull - site.precision * mean))
-            density += (xp.log(shrink) - score**2 / 2).sum((-2, -1))
-            sheets.append(Sheet(mean, sd, score))
-            for i, inherited in zip(members, carried, strict=True):
-                effects[i].append(inherited + (sd * score)[..., self.rows(i, t), :])
-        return [xp.stack(own, axis=-3) if own else None for own in effects], sheets, density
+                effects[i] = stacked[..., self.place(i)[1], :]
+        return effects, density
 
     def predictors(
         self,
@@ -187,16 +196,21 @@ class Hierarchy:
         matrices: Sequence[Matrices],
         person: Array,
     ) -> list[Array]:
-        """Each block on its link scale, as (unit, element). Without `person`, units are people."""
+        """Each block on its link scale, as (unit, element) or by item. Without `person`, units are people."""
         found = []
-        for beta, own, (x, z) in zip(coefficients, effects, matrices, strict=True):
+        for block, beta, own, (x, z) in zip(self.blocks, coefficients, effects, matrices, strict=True):
+            if block.per_item:
+                # With their mean taken out, the items don't have to move in step with every person.
+                found.append(None if own is None else own[..., 0, 0, :] - own[..., 0, :, :].mean(-1))
+                continue
             found.append(x @ beta)
             if own is not None:
                 own = own.mT if person is None else own.mT[..., person, :]
                 found[-1] += (z.T[..., None] * own).sum(-3)
         return found
 
-    def values(self, predictors: Sequence[Array], given: Values) -> dict[str, Array]:
+    def values(self, predictors: Sequence[Array], given: Values, items: Array = None) -> dict[str, Array]:
+        """By unit. An item's parameter is left out unless `items` has the item of each unit's cells."""
         xp = library(predictors[0])
         values: dict[str, Array] = {}
         for parameter in self.parameters:
@@ -205,6 +219,13 @@ class Hierarchy:
                 for block, x in zip(self.blocks, predictors, strict=True)
                 if block.parameter == parameter.name
             ]
+            if parameter.per_item:
+                if items is not None:
+                    found = parameter.link.undo(parts[0]) if parts else given[parameter.name]
+                    values[parameter.name] = xp.broadcast_to(
+                        found[..., items], (*predictors[0].shape[:-2], *items.shape)
+                    )
+                continue
             if not parts:
                 shape = (*predictors[0].shape[:-1], *parameter.shape)
                 assign(values, parameter, xp.broadcast_to(given[parameter.name], shape))
@@ -216,10 +237,14 @@ class Hierarchy:
     def log_density(self, coordinates: Sequence[Array], sites: Sequence[Site], study: Study) -> Array:
         """JAX: of the posterior, with every stage of the likelihood and no padding."""
         populations, prior = self.populations(coordinates[0], study.priors)
-        effects, _, own = self.effects(populations, coordinates[1:], sites, study)
+        effects, own = self.effects(populations, coordinates[1:], sites, study)
         coefficients = [population.coefficients for population in populations]
         person = None if self.one_unit_each else study.person
-        values = self.values(self.predictors(coefficients, effects, study.matrices, person), study.given)
+        values = self.values(
+            self.predictors(coefficients, effects, study.matrices, person),
+            study.given,
+            study.table.get("item"),
+        )
 
         def log_likelihood(values: Values, table: Table) -> Array:
             return table["count"] * sum(stage.log_prob(values, table) for stage in self.model.stages)

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import special
 
 from sureness.data.coded import Coded
-from sureness.inference import profile, runtime, stages
+from sureness.inference import cellwise, profile, runtime, stages
 from sureness.inference.profile import Z
 from sureness.inference.runtime import take
 from sureness.inference.space import Space
@@ -54,6 +54,18 @@ def _order(model: Model, fixed: Mapping[str, np.ndarray], intervals: bool, found
     ends = ("", "_lower", "_upper") if intervals else ("",)
     others = [c for c in found if c not in {name + end for name in names + hidden for end in ends}]
     return [*others[:3], *(name + end for name in names for end in ends), *others[3:]]
+
+
+def latent(model: Model, trials: Coded, estimates: pd.DataFrame) -> Columns:
+    """What the model says of each trial, at its unit's estimates."""
+    if not model.has_latent:
+        return {}
+    table, cell = model.tabulate(trials)
+    values = {p.name: estimates[list(p.columns)].to_numpy().reshape(-1, *p.shape) for p in model.parameters}
+    with runtime.computing():
+        found = cellwise.latent(model, values, table)
+    fitted = estimates["log_likelihood"].notna().to_numpy()[trials.unit]
+    return {name: np.where(fitted, x.ravel()[cell], np.nan) for name, x in found.items()}
 
 
 def _blocks(trials: Coded) -> Iterator[Coded]:

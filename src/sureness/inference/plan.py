@@ -28,7 +28,7 @@ class Plan:
     study: Study
     """Padded with people and units that have no trials."""
     designs: tuple[Design, ...]
-    """By block."""
+    """By block, but for the items', which come last."""
     formulas: tuple[str, ...]
     priors: tuple[str, ...]
 
@@ -65,8 +65,11 @@ def make(
     free = [p for p in in_force(model.parameters, {*fixed, *sides}) if p.name not in fixed]
     for name in sides.keys() - {p.name for p in free}:
         raise unknown(f"free parameter of {model.name}", name, [p.name for p in free])
+    for p in (p for p in free if p.per_item and p.name in sides):
+        raise InputError(f"{p.name} belongs to the items, so it takes no formula.")
+    of_items, free = [p for p in free if p.per_item], [p for p in free if not p.per_item]
     if not free:
-        raise InputError("Every parameter is fixed, so there is nothing to sample.")
+        raise InputError("Every parameter of the people is fixed, so there is nothing to sample.")
     trials, columns = with_variables(trials, sides.values())
     conditions = trials.units.drop(columns="participant").iloc[trials.coded.unit].reset_index(drop=True)
     units = Units.of(trials, columns | {name: conditions[name].astype(str) for name in conditions})
@@ -78,7 +81,7 @@ def make(
     designs = {side: units.design(side) for side in set(full.values())}
 
     n_people = int(units.person.max()) + 1
-    defaults = {p.name: p.prior for p in free} | {_gaps(p): GAPS for p in free if _has_gaps(p)}
+    defaults = {p.name: p.prior for p in free + of_items} | {_gaps(p): GAPS for p in free if _has_gaps(p)}
     tuned = {name: found for name, found in model.priors(trials.coded).items() if name in defaults}
     chosen = priors.change(defaults | tuned, prior)
     blocks, used, arrays, statements = [], [], [], []
@@ -106,16 +109,25 @@ def make(
     table = runtime.take(model.tabulate(units.coded).table, rows)
     table["count"][units.coded.n_units :] = 0
     centrings = {side: _centring(design, units.person, n_people) for side, design in designs.items()}
+    centring = [centrings[full[block.parameter]] for block in blocks]
+    matrices = [Matrices(design.x[rows], design.z[rows]) for design in used]
+    n_items = len(trials.coded.labels["item"]) if of_items else 0
+    for p in of_items:
+        blocks.append(Block(p.name, 0, 1, 0, 1, "full", per_item=True))
+        arrays.append(Priors(np.zeros(0), np.zeros(0), np.float64(chosen[p.name].spread)))
+        centring.append(np.zeros((1, 0, n_items)))
+        matrices.append(Matrices(*np.zeros((2, n_units, 0))))
+        statements += priors.state(p.name, chosen[p.name], p.link.name, False, True)[1:]
     study = Study(
         table,
         dict(fixed),
         units.person[rows],
-        tuple(Matrices(design.x[rows], design.z[rows]) for design in used),
+        tuple(matrices),
         tuple(arrays),
-        tuple(centrings[full[block.parameter]] for block in blocks),
+        tuple(centring),
     )
     named = frozenset(p.name for p in free if p.replaces)
-    hierarchy = Hierarchy(model, frozenset(fixed), named, tuple(blocks), n_people, one_each)
+    hierarchy = Hierarchy(model, frozenset(fixed), named, tuple(blocks), n_people, one_each, n_items)
     stated = tuple(f"{name} ~ {side}" for name, side in full.items())
     return Plan(trials, units, hierarchy, study, tuple(used), stated, tuple(statements))
 

@@ -28,7 +28,7 @@ def quantities(plan: "Plan", populations: Sequence[Population]) -> Draws:
     found: Draws = {}
     parameters = {p.name: p for p in plan.hierarchy.parameters}
     for block, design, (coefficients, root) in zip(
-        plan.hierarchy.blocks, plan.designs, populations, strict=True
+        plan.hierarchy.blocks, plan.designs, populations, strict=False
     ):
         parameter = parameters[block.parameter]
         scale = "log" if block.first else parameter.link.name
@@ -41,6 +41,9 @@ def quantities(plan: "Plan", populations: Sequence[Population]) -> Draws:
         if block.n_own:
             owner = names[0] if len(names) == 1 else whole
             found |= {Name(owner, term, scale): draws for term, draws in _variation(block, design, root)}
+    for block, (_, root) in zip(plan.hierarchy.blocks, populations, strict=True):
+        if block.per_item:
+            found[Name(block.parameter, "sd(item)", parameters[block.parameter].link.name)] = root[..., 0, 0]
     return {
         name._replace(scale="identity") if name.term.startswith("cor(") else name: x
         for name, x in found.items()

@@ -1,34 +1,22 @@
 """Draws of every unit's parameters, and what the model makes of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any, TypeVar
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from sureness.data.coded import Coded
 from sureness.data.tally import Tally
 from sureness.inference import runtime, stages
+from sureness.inference.cellwise import Cellwise, log_probs
 from sureness.inference.hierarchy import Hierarchy, Matrices
-from sureness.models.base import Likelihood, Model, Table
+from sureness.models.base import Model, Table
 from sureness.models.parameters import Array, Values
 
-_CELLS = 1 << 16
-
-
-@partial(runtime.compiled, static_argnums=(0, 1))
-@partial(jax.vmap, in_axes=(None, None, 0, 0))
-def _log_probs(likelihood: Likelihood, reported: bool, values: Values, table: Table) -> Array:
-    terms = (stage.log_prob(values, table) for stage in likelihood.stages if stage.reported or not reported)
-    return jnp.broadcast_to(sum(terms), table["count"].shape)
-
-
-def log_probs(likelihood: Likelihood, values: Values, table: Table, reported: bool = False) -> np.ndarray:
-    """Each cell's log probability, for each unit."""
-    size = max(_CELLS // table["count"][0].size, 1)
-    return runtime.in_chunks(lambda chunk, _: _log_probs(likelihood, reported, *chunk), (values, table), size)
+T = TypeVar("T")
 
 
 def _by_draw(values: Values, table: Table) -> tuple[Values, Table]:
@@ -82,22 +70,30 @@ class Posterior:
     def tally(self) -> Tally:
         return self.hierarchy.model.tabulate(self.trials)
 
-    def at(self, draws: Array, matrices: Sequence[Matrices], person: np.ndarray) -> dict[str, np.ndarray]:
+    def at(
+        self, draws: Array, matrices: Sequence[Matrices], person: np.ndarray, items: Array = None
+    ) -> dict[str, np.ndarray]:
         """Values with axes (draw, row), for rows of these designs and people."""
         chosen = runtime.take((self.coefficients, self.effects), draws)
-        return self.hierarchy.values(self.hierarchy.predictors(*chosen, matrices, person), self.given)
+        return self.hierarchy.values(self.hierarchy.predictors(*chosen, matrices, person), self.given, items)
 
-    def values(self, draws: Array, units: Array = slice(None)) -> dict[str, np.ndarray]:
-        return self.at(draws, runtime.take(self.matrices, units), self.person[units])
+    def values(self, draws: Array, units: Array, table: Table) -> dict[str, np.ndarray]:
+        """For these units, whose `table` says which items they saw."""
+        return self.at(draws, runtime.take(self.matrices, units), self.person[units], table.get("item"))
 
-    def log_likelihoods(self, draws: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For a few units at a time: their counts, and their cells' reported log probabilities by draw."""
+    def by_cell(
+        self, function: Cellwise, draws: np.ndarray, then: Callable[[np.ndarray, Any], T]
+    ) -> Iterator[T]:
+        """`then(counts, found)` for a few units at a time, where `found` has axes (draw, unit, cell)."""
         table = self.tally.table
 
-        def work(units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def work(units: np.ndarray) -> T:
             part = runtime.take(table, units)
-            found = log_probs(self.hierarchy.model, *_by_draw(self.values(draws, units), part), reported=True)
-            return part["count"].reshape(len(units), -1), found.reshape(len(draws), len(units), -1)
+            found = function(self.hierarchy.model, *_by_draw(self.values(draws, units, part), part))
+            return then(
+                part["count"].reshape(len(units), -1),
+                jax.tree.map(lambda x: x.reshape(len(draws), len(units), -1), found),
+            )
 
         n = self.trials.n_units
         jobs = np.array_split(np.arange(n), min(n, -(-len(draws) * table["count"].size // 1_000_000)))

@@ -15,7 +15,7 @@ from sureness.errors import InputError
 if TYPE_CHECKING:
     from sureness.inference.posterior import Posterior
 
-TABLES = ("estimates", "group", "contrasts", "checks")
+TABLES = ("estimates", "group", "contrasts", "checks", "items", "trials")
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,10 @@ class Fit:
     """Bayes: differences between groups and conditions, in each quantity's own units."""
     checks: pd.DataFrame | None = None
     """Bayes, if asked for: what `check` gives."""
+    items: pd.DataFrame | None = None
+    """A row for each item, where the model has parameters for them."""
+    trials: pd.DataFrame | None = None
+    """A row for each trial that was fitted, where the model has something to say of each."""
     priors: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
     """Why sampling did not converge, and what to try."""

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from sureness.inference import formulas, population, posterior, runtime
+from sureness.inference import cellwise, formulas, population, posterior, runtime
 from sureness.inference.bayes import Draws
 from sureness.inference.hierarchy import Matrices
 from sureness.inference.nuts import CHAINS
@@ -23,7 +23,9 @@ _LIKELIHOOD_DRAWS = 100
 
 def _quantities(plan: Plan) -> list[Quantity]:
     model = plan.hierarchy.model
-    parameters = [p for p in model.parameters if not (p.replaces or p.name in plan.hierarchy.fixed)]
+    parameters = [
+        p for p in model.parameters if not (p.replaces or p.per_item or p.name in plan.hierarchy.fixed)
+    ]
     return sorted([*parameters, *model.derived], key=lambda quantity: bool(quantity.labels))
 
 
@@ -42,10 +44,10 @@ def people(plan: Plan, draws: Draws) -> tuple[pd.DataFrame, dict[str, np.ndarray
         Matrices(*(pd.DataFrame(m * share[:, None]).groupby(row).sum().to_numpy() for m in pair))
         for pair in found.matrices
     ]
-    log_likelihood = [
-        (count * cells.mean(0)).sum(1)
-        for count, cells in found.log_likelihoods(found.evenly(_LIKELIHOOD_DRAWS))
-    ]
+    some_draws = found.evenly(_LIKELIHOOD_DRAWS)
+    log_likelihood = list(
+        found.by_cell(cellwise.reported, some_draws, lambda n, cells: (n * cells.mean(0)).sum(1))
+    )
     columns = {"n_trials": trials.total(), "log_likelihood": np.bincount(row, np.concatenate(log_likelihood))}
     values = found.at(slice(None), matrices, units.person[first])
     some = runtime.take(values, found.evenly(max(_REFITS // len(first), 200)))
@@ -53,15 +55,46 @@ def people(plan: Plan, draws: Draws) -> tuple[pd.DataFrame, dict[str, np.ndarray
     for quantity in _quantities(plan):
         stacked = values[quantity.name].reshape(len(values[quantity.name]), len(first), -1)
         for name, column in zip(quantity.columns, stacked.T, strict=True):
-            summary = describe(column)
-            columns |= {
-                name: summary["mean"],
-                f"{name}_lower": summary["lower"],
-                f"{name}_upper": summary["upper"],
-            }
+            columns |= _columns(name, column)
     frame = pd.concat([keys.iloc[first, ::-1].reset_index(drop=True), pd.DataFrame(columns)], axis=1)
     singles = {q.name: values[q.name].astype(np.float32) for q in _quantities(plan) if not q.labels}
     return frame, singles
+
+
+def items(plan: Plan, draws: Draws) -> pd.DataFrame | None:
+    """A row for each item that was answered."""
+    found, trials = draws.posterior, plan.units.coded
+    if not (own := [p.name for p in plan.hierarchy.parameters if p.per_item]):
+        return None
+    seen = np.unique(trials["item"])
+    values = found.values(slice(None), slice(1), {"item": seen[None]})
+    columns = {
+        "item": np.array(trials.labels["item"])[seen],
+        "n_trials": np.bincount(trials["item"], trials["count"])[seen],
+    }
+    for name in own:
+        columns |= _columns(name, values[name][:, 0].T)
+    return pd.DataFrame(columns)
+
+
+def latent(draws: Draws) -> dict[str, np.ndarray]:
+    """The posterior mean of what the model says of each trial."""
+    found = draws.posterior
+    if not found.hierarchy.model.has_latent:
+        return {}
+    parts = list(
+        found.by_cell(
+            cellwise.latent,
+            found.evenly(_LIKELIHOOD_DRAWS),
+            lambda _, cells: {k: x.mean(0).ravel() for k, x in cells.items()},
+        )
+    )
+    return {name: np.concatenate([part[name] for part in parts])[found.tally.cell] for name in parts[0]}
+
+
+def _columns(name: str, draws: np.ndarray) -> dict[str, np.ndarray]:
+    summary = describe(draws)
+    return {name: summary["mean"], f"{name}_lower": summary["lower"], f"{name}_upper": summary["upper"]}
 
 
 def groups(plan: Plan, draws: Draws) -> tuple[population.Draws, pd.DataFrame]:
@@ -74,7 +107,7 @@ def groups(plan: Plan, draws: Draws) -> tuple[population.Draws, pd.DataFrame]:
     rows = {
         id(design): design.at(grid) for design in {id(design): design for design in plan.designs}.values()
     }
-    predictors = [rows[id(design)] @ beta for design, beta in zip(plan.designs, coefficients, strict=True)]
+    predictors = [rows[id(design)] @ beta for design, beta in zip(plan.designs, coefficients, strict=False)]
     values = plan.hierarchy.values(predictors, plan.study.given)
     pooled = replace(plan.units.coded, unit=cell[plan.units.coded.unit], n_units=len(grid))
     values |= posterior.derived(model, values) | posterior.implied(model, values, pooled)
@@ -83,7 +116,7 @@ def groups(plan: Plan, draws: Draws) -> tuple[population.Draws, pd.DataFrame]:
     sampled = {name.parameter: name.scale for name in draws.population if not name.term.startswith("cor(")}
     varying = {
         block.parameter
-        for block, design in zip(plan.hierarchy.blocks, plan.designs, strict=True)
+        for block, design in zip(plan.hierarchy.blocks, plan.designs, strict=False)
         if design.factors
     }
     cells, contrasts = {}, []

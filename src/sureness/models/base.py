@@ -104,6 +104,8 @@ class Model(Likelihood):
     """Roles without which it can't be fitted."""
     uses: ClassVar[tuple[str, ...]] = ()
     """Roles that it reads when the data have them."""
+    tolerates: ClassVar[tuple[str, ...]] = ()
+    """Roles that a trial may lack and still be kept: a number is then NaN, and a label negative."""
     methods: ClassVar[tuple[str, ...]] = ("mle", "bayes")
     """Its usual one first."""
     explains: ClassVar[str]
@@ -128,7 +130,7 @@ class Model(Likelihood):
 
     @abstractmethod
     def simulate(self, key: Array, values: Values, shown: Table) -> dict[str, Array]:
-        """JAX: an answer to each of one unit's trials, by role."""
+        """JAX: an answer to each of one unit's trials, by role. To replicate sequences, `shown` is their table."""
 
     def complete(self, values: Values, settings: Table) -> Values:
         """JAX: values to simulate for the parameters that have no `typical` one."""
@@ -137,6 +139,19 @@ class Model(Likelihood):
     @classmethod
     def exclusions(cls, trials: Coded) -> Mapping[str, np.ndarray]:
         """Trials that it has no account of, by reason."""
+        return {}
+
+    @classmethod
+    def arrange(cls, trials: Coded) -> Mapping[str, np.ndarray]:
+        """Columns that need a unit's trials whole, before any formula splits them."""
+        return {}
+
+    @property
+    def has_latent(self) -> bool:
+        return type(self).latent is not Model.latent
+
+    def latent(self, values: Values, table: Table) -> Table:
+        """JAX: what is worth reporting of each trial, in the shape of the table's `count`."""
         return {}
 
     def cautions(self, trials: Coded, varying: Callable[[str], Sequence[str]]) -> list[str]:

@@ -73,3 +73,11 @@ def _score_of_odds_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[A
         math.sqrt(2 * math.pi) * jnp.exp(jnp.minimum(score * score / 2 - size, 0)) / (1 + jnp.exp(-size)) ** 2
     )
     return score, keep(slope) * tangent
+
+
+def log_between(low: Array, high: Array) -> Array:
+    """log(Φ(high) − Φ(low)). Beyond 20 SDs it goes on as the log density does, so a search can find its way back."""
+    upper = low + high > 0
+    near, far = keep((jnp.where(upper, low, -high), jnp.where(upper, high, -low)))
+    excess = jnp.maximum(near - 20, 0)
+    return log(keep(cdf(excess - near) - cdf(excess - far))) - excess * (20 + excess / 2)

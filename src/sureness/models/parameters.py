@@ -96,6 +96,8 @@ class Parameter(Quantity):
     """Why it can't be freed."""
     replaces: tuple[str, Callable[[Values], Array]] | None = None
     """It is another way to state the parameter so named, and takes its place when the user names it."""
+    per_item: bool = False
+    """Each item has a value, which all people share. The likelihood gets the value of each cell's item."""
     follows: bool = True
     """Without a formula of its own, it varies by the terms of the other parameters' formulas."""
 

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 _models: dict[str, "str | type[Model]"] = {
     "meta_d": "sureness.models.meta_d:MetaD",
     "cncb": "sureness.models.cncb:CNCB",
+    "precision_irt": "sureness.models.precision_irt:PrecisionIRT",
+    "precision_learning": "sureness.models.precision_learning:PrecisionLearning",
 }
 
 

@@ -48,7 +48,9 @@ def parameter(model: Model, name: str) -> Parameter:
     return parameters[name]
 
 
-def values(model: Model, assignments: Assignments, option: str, people: int = 0) -> dict[str, np.ndarray]:
+def values(
+    model: Model, assignments: Assignments, option: str, people: int = 0, items: int = 0
+) -> dict[str, np.ndarray]:
     """Checked values by parameter. Given a number of `people`, each may have their own."""
     found = {}
     for name, given in as_mapping(assignments, option).items():
@@ -57,7 +59,13 @@ def values(model: Model, assignments: Assignments, option: str, people: int = 0)
             value = np.asarray(given.split(",") if isinstance(given, str) else given, float)
         except (TypeError, ValueError):
             raise InputError(f'--{option} {name} takes numbers, not "{given}".') from None
-        if value.size == len(about.columns):
+        if about.per_item:
+            if value.size not in (1, items) or not people:
+                raise InputError(
+                    f"{name} has a value for each item. Give them with --known-items, or all with --set."
+                )
+            value = np.broadcast_to(value.ravel(), items)
+        elif value.size == len(about.columns):
             value = value.reshape(about.shape)
         elif not people or value.shape != (people, *about.shape):
             raise InputError(f"--{option} {name} takes {len(about.columns)} value(s), not {value.size}.")

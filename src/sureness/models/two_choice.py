@@ -11,8 +11,8 @@ from sureness.data.coded import Coded, Scale
 from sureness.errors import InputError
 from sureness.models.base import Flag
 from sureness.models.parameters import Array
+from sureness.models.screening import extremes, of_ratings
 
-FEWEST_TRIALS = 10
 _Z = 1.644854  # One-sided, at 5%.
 
 
@@ -101,27 +101,14 @@ def screen(trials: Coded, strength: np.ndarray, sensitivity_survives: bool) -> l
         mean, rate = trials.total(strength) / n, trials.total(right) / n
         variance = (trials.total(np.square(strength, dtype=float)) / n - mean**2) * rate * (1 - rate)
         z = (trials.total(strength * right) / n - mean * rate) * np.sqrt(n / variance)
-    lowest, highest = extremes(trials, trials["confidence"])
     stage = int(sensitivity_survives)
     return [
-        Flag("too_few_trials", n < 2, 0, pooled=False),
-        Flag("too_few_trials", n < FEWEST_TRIALS, 0),
+        *of_ratings(trials, 1),
         Flag("one_stimulus", low == high, 0),
-        Flag("constant_confidence", lowest == highest, 1, pooled=False),
         Flag("no_errors", misses + false_alarms == 0, stage),
         Flag("below_chance", z < -_Z, stage, pooled=False),
         Flag("at_chance", ~(z > _Z), stage),
     ]
-
-
-def extremes(trials: Coded, values: np.ndarray, rows: np.ndarray | bool = True) -> tuple[np.ndarray, ...]:
-    """Each unit's least and greatest value, among these rows."""
-    rows = rows & (trials["count"] > 0)
-    unit, values = trials.unit[rows], values[rows].astype(float)
-    low, high = np.full(trials.n_units, np.inf), np.full(trials.n_units, -np.inf)
-    np.minimum.at(low, unit, values)
-    np.maximum.at(high, unit, values)
-    return low, high
 
 
 def separated(trials: Coded, strength: np.ndarray) -> np.ndarray:

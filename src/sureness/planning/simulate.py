@@ -60,16 +60,26 @@ def simulate(
     design, rng = kind.Design(**experiment), runtime.generator(seed)
     shown = design.schedule(participants, trials, rng)
     bound = kind.for_trials(shown, kind.Options(**own))
-    given = settings.values(bound, set, "set", participants)
+    n_items = len(shown.labels.get("item", ()))
+    given = settings.values(bound, set, "set", participants, n_items)
+    parameters = [p for p in in_force(bound.parameters, given) if p.name in given or p.typical is not None]
+    chosen: dict[str, Array] = {p.name: p.typical for p in parameters} | given
     values = {
-        p.name: np.broadcast_to(given.get(p.name, p.typical), (participants, *p.shape))  # type: ignore[arg-type]
-        for p in in_force(bound.parameters, given)
-        if p.name in given or p.typical is not None
+        p.name: np.broadcast_to(chosen[p.name], n_items if p.per_item else (participants, *p.shape))
+        for p in parameters
     }
-    varied = _vary(bound, values, spread, rng)
+    # Items that are all alike would make no test.
+    of_items = [p.name for p in parameters if p.per_item]
+    varied = _vary(
+        bound,
+        values,
+        {name: 1 for name in of_items if name not in given} | dict(settings.as_mapping(spread, "spread")),
+        rng,
+    )
+    by_trial = {name: (values | varied)[name][shown["item"]] for name in of_items}
     batch = (
         rng.integers(1 << 32, size=(participants, 2), dtype=np.uint32),
-        values | varied,
+        values | varied | {name: x.reshape(participants, trials) for name, x in by_trial.items()},
         {role: column.reshape(participants, trials) for role, column in shown.columns.items()},
     )
     with runtime.computing(), progress(f"Simulating {model}", participants) as advance:
@@ -85,11 +95,18 @@ def simulate(
             "participant": shown.unit + 1,
             "trial": np.tile(np.arange(1, trials + 1, dtype=np.int32), participants),
             **design.columns(done),
-            **{f"true_{name}": value[shown.unit] for name, value in varied.items()},
+            **{
+                f"true_{name}": by_trial[name] if name in by_trial else value[shown.unit]
+                for name, value in varied.items()
+            },
         },
         copy=False,
     )
-    stated = (f"{name} {np.median(value):g}" for name, value in values.items() if value.ndim == 1)
+    stated = (
+        f"{name} {np.median(value):g}"
+        for name, value in values.items()
+        if value.ndim == 1 and name not in of_items
+    )
     say(f"Simulated {participants:,} participants × {trials:,} trials of {model}, with {', '.join(stated)}")
     if out is not None:
         say(_save(frame, out))

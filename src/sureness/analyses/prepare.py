@@ -1,0 +1,112 @@
+"""Between the reader and a fit: the trials that a model can use, and what is known of them beforehand."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from sureness.data.cells import Cells
+from sureness.data.coded import Coded
+from sureness.data.files import Paths, load
+from sureness.data.options import Reading
+from sureness.data.read import read
+from sureness.data.table import listing
+from sureness.data.trials import Trials
+from sureness.errors import InputError
+from sureness.inference.result import Fit
+from sureness.models import registry, settings
+from sureness.models.base import Model
+
+Data: TypeAlias = Paths | pd.DataFrame | Trials
+Items: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Fit
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A model in the shape of its data, and the trials that it can use."""
+
+    model: Model
+    trials: Trials
+    options: Any
+
+
+def prepare(name: str, data: Data, **options: Any) -> Prepared:
+    kind = registry.find(name)
+    reading, own = settings.split(options, Reading, kind.Options)
+    trials = read(data, **reading).complete(kind.needs, kind.uses, kind.tolerates)
+    trials.require_distinct_trials()
+    for reason, rows in kind.exclusions(trials.coded).items():
+        trials = trials.keep(~rows, reason)
+    if not len(trials):
+        raise InputError(
+            f"{trials.account()}\nNo trial is left to fit. Check the columns, --where and --missing."
+        )
+    trials = trials.with_columns(kind.arrange(trials.coded))
+    chosen = kind.Options(**own)
+    return Prepared(kind.for_trials(trials.coded, chosen), trials, chosen)
+
+
+def varying(trials: Trials, units: Coded, pattern: str) -> Sequence[str]:
+    """Columns of difficulty, known or with a matching name, that take several values within a unit."""
+    unit = units.unit
+    some_code = np.zeros(units.n_units, np.int64)
+    known = [trials.columns[role] for role in ("strength", "level") if role in trials.columns]
+    signed = (
+        trials.columns["stimulus"] if trials.has("strength") and "strength" not in trials.columns else None
+    )
+    named = [name for name in trials.table.frame.columns if re.search(pattern, str(name), re.IGNORECASE)]
+    found = []
+    for name in dict.fromkeys([*known, *filter(None, [signed]), *named]):
+        values = trials.column(name)
+        codes, _ = pd.factorize(values.abs() if name == signed else values)
+        some_code[unit] = codes
+        if (codes != some_code[unit]).any():
+            found.append(name)
+    return found
+
+
+def item_values(model: Model, trials: Trials, earlier: Items) -> dict[str, np.ndarray]:
+    """The items' parameters from an earlier fit: the fit, its folder, or its table of items."""
+    names = [p.name for p in model.parameters if p.per_item]
+    source = earlier.items if isinstance(earlier, Fit) else earlier
+    if not names or source is None:
+        raise InputError(
+            "--known-items takes the items of an earlier fit, for a model that has parameters for them."
+        )
+    if not isinstance(source, pd.DataFrame) and (Path(source).is_dir() or Path(source).suffix == ".nc"):
+        from sureness.inference import storage
+
+        return item_values(model, trials, storage.load(source))
+    table, labels = load(source, {"item"}), trials.coded.labels["item"]
+    stored = Cells.of(table, table.find("item"))
+    index = pd.Index(stored.text[stored.codes])
+    if index.has_duplicates:
+        raise InputError(f'{table.source} lists the item "{index[index.duplicated()][0]}" twice. Keep one.')
+    found = {}
+    for name in names:
+        cells = Cells.of(table, table.find(name))
+        cells.require_numbers()
+        found[name] = pd.Series(cells.numbers[cells.codes], index).reindex(labels).to_numpy()
+        if new := [labels[i] for i in np.unique(trials.coded["item"]) if np.isnan(found[name][i])]:
+            raise InputError(
+                f"{table.source} has no {name} for {listing(new)}. Leave those items out with --where."
+            )
+    return {name: np.nan_to_num(values) for name, values in found.items()}
+
+
+def with_latent(trials: Trials, latent: Mapping[str, np.ndarray]) -> pd.DataFrame | None:
+    """Each trial's roles, under those names, beside what the model says of it."""
+    if not latent:
+        return None
+    roles = {role: trials.column(name) for role, name in trials.columns.items() if role in trials.coded}
+    for role in roles.keys() & trials.coded.labels.keys():
+        roles[role] = pd.Series(
+            np.array([*trials.coded.labels[role], ""])[np.maximum(trials.coded[role], -1)]
+        )
+    people = trials.units.iloc[trials.coded.unit].reset_index(drop=True)
+    return people.assign(**{role: x.to_numpy() for role, x in roles.items() if role not in people}, **latent)

@@ -1,0 +1,130 @@
+"""`sureness.validity`: whether precision measures one ability, apart from accuracy and bias."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sureness.analyses.fit import fit
+from sureness.analyses.prepare import Data
+from sureness.data import output
+from sureness.data.read import read
+from sureness.data.trials import Trials
+from sureness.errors import InputError
+from sureness.inference.result import Fit
+from sureness.progress import Say, silent
+from sureness.stats import correlation
+
+_BINS = 4
+_FEWEST_PEOPLE = 4
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Validity:
+    correlations: pd.DataFrame
+    """A row for each `measure` in a `task`, set `against` accuracy, bias or itself in another task."""
+    participants: pd.DataFrame
+    """A row for each participant and task, with what was correlated."""
+    fits: Mapping[tuple[str, str], Fit]
+    """By task and measure."""
+
+    def summary(self) -> str:
+        problems = [
+            f"NOT CONVERGED: {' '.join(name)}: {p}" for name, one in self.fits.items() for p in one.problems
+        ]
+        return "\n".join([self.correlations.to_string(index=False, float_format="{:.3f}".format), *problems])
+
+    __repr__ = summary
+
+    def save(self, out: str | os.PathLike[str]) -> str:
+        files = {
+            "validity.csv": output.csv(self.correlations),
+            "validity_participants.csv": output.csv(self.participants),
+        }
+        return output.account(Path(out), files, output.write(Path(out), files))
+
+
+def validity(
+    tasks: Mapping[str, Data],
+    *,
+    seed: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    say: Say = silent,
+    **options: Any,
+) -> Validity:
+    """Correlate precision with accuracy, with bias and across tasks, and M-ratio likewise where it applies.
+
+    Parameters
+    ----------
+    tasks
+        Each task's trials by its name. People are matched by label. A task with choices and outcomes gets
+        `precision_learning`, and any other `precision_irt`.
+    options
+        Those of `sureness.read`, for every task. For options of its own, give a task as `Trials`.
+    """
+    if not isinstance(tasks, Mapping) or len(tasks) < 2:
+        raise InputError(
+            'Give two or more tasks by name, such as {"quiz": "quiz.csv", "memory": "memory.csv"}.'
+        )
+    studies = {name: read(data, **options) for name, data in tasks.items()}
+    for (one, first), (other, second) in combinations(studies.items(), 2):
+        if first.reading.by or second.reading.by:
+            raise InputError(
+                "Validity has one value for each person and task. Give each condition as a task, not by --by."
+            )
+        if (
+            shared := len(set(first.units["participant"]) & set(second.units["participant"]))
+        ) < _FEWEST_PEOPLE:
+            raise InputError(
+                f"The tasks {one} and {other} share {shared} participants. Label people alike in both."
+            )
+    if out is not None:
+        output.check_writable(out)
+    fits, people = {}, {}
+    for name, trials in studies.items():
+        learning = trials.has("choice") and trials.has("outcome")
+        fits[name, "precision"] = fit(
+            "precision_learning" if learning else "precision_irt", trials, seed=seed, say=say
+        )
+        columns = [
+            fits[name, "precision"].estimates.set_index("participant")[["precision", "bias"]],
+            _accuracy(trials),
+        ]
+        if trials.has("stimulus") and trials.has("response"):
+            bins = _BINS if trials.scale.continuous else None
+            fits[name, "m_ratio"] = fit("meta_d", trials, method="bayes", bins=bins, seed=seed, say=say)
+            columns.append(fits[name, "m_ratio"].estimates.set_index("participant")["m_ratio"])
+        people[name] = pd.concat(columns, axis=1)
+
+    rows = []
+    for measure in ("precision", "m_ratio"):
+        having = {name: table for name, table in people.items() if measure in table}
+        pairs = [
+            (name, other, table[other]) for name, table in having.items() for other in ("accuracy", "bias")
+        ]
+        pairs += [
+            (one, f"{measure} in {other}", having[other][measure]) for one, other in combinations(having, 2)
+        ]
+        for name, against, values in pairs:
+            found = correlation(having[name][measure], values)
+            rows.append({"measure": measure, "task": name, "against": against, **asdict(found)})
+    result = Validity(
+        pd.DataFrame(rows), pd.concat(people, names=["task", "participant"]).reset_index(), fits
+    )
+    say(result.summary() + "\n")
+    if out is not None:
+        say(result.save(out))
+    return result
+
+
+def _accuracy(trials: Trials) -> pd.Series:
+    """Where a learning task doesn't say which choice was right, the mean outcome stands for it."""
+    role = "correct" if trials.has("correct") else "outcome"
+    coded = trials.complete([role]).coded
+    return (pd.Series(coded.total(coded[role]), trials.units["participant"]) / coded.total()).rename(
+        "accuracy"
+    )

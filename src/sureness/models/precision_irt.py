@@ -1,0 +1,142 @@
+"""Precision of confidence in a test or quiz, with a Rasch model of the answers.
+
+P = logistic(ability − difficulty)        correct ~ Bernoulli(P)
+confidence ~ Normal(100 P + bias, 1 / precision)
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy import special
+
+from sureness.data import tally
+from sureness.data.coded import Coded
+from sureness.errors import InputError
+from sureness.models import normal, screening
+from sureness.models.base import Flag, Model, Stage, Table
+from sureness.models.parameters import Array, Parameter, Prior, Values
+from sureness.models.slider import Slider, SliderDesign, SliderOptions
+
+_ABILITY = Parameter(
+    "ability", "Log odds of answering an average item correctly.", typical=0.5, prior=Prior(0, 2, 1.5)
+)
+_DIFFICULTY = Parameter(
+    "difficulty",
+    "Of each item, in log odds; their mean is 0.",
+    typical=0.0,
+    prior=Prior(spread=2),
+    per_item=True,
+)
+_BIAS = Parameter(
+    "bias",
+    "Points by which ratings exceed 100 times the chance of being right.",
+    typical=0.0,
+    prior=Prior(0, 30, 20),
+)
+
+
+@dataclass(frozen=True)
+class Quiz(SliderDesign):
+    items: int | None = None
+    """Size of the pool from which each person's items are drawn. By default everyone has the same ones."""
+
+    def schedule(self, participants: int, trials: int, rng: np.random.Generator) -> Coded:
+        pool = self.items or trials
+        if pool < trials:
+            raise InputError(f"--items must be at least --trials, {trials}: nobody answers an item twice.")
+        item = rng.permuted(np.tile(np.arange(pool, dtype=np.int32), (participants, 1)), axis=1)[:, :trials]
+        unit, labels = (
+            np.repeat(np.arange(participants, dtype=np.int32), trials),
+            tuple(map(str, range(1, pool + 1))),
+        )
+        return Coded(unit, participants, {"item": item.ravel()}, {"item": labels}, self.rating_scale)
+
+    def columns(self, trials: Coded) -> dict[str, np.ndarray]:
+        return {"item": trials["item"] + 1, "correct": trials["correct"], "confidence": trials["confidence"]}
+
+
+@dataclass(frozen=True)
+class PrecisionIRT(Model):
+    """Precision and bias of confidence, for right or wrong answers to items with any number of alternatives."""
+
+    slider: Slider
+
+    name = "precision_irt"
+    needs = ("item", "correct", "confidence")
+    tolerates = ("trial", "session")
+    methods = ("bayes",)
+    explains = "the answers and ratings"
+    Options = SliderOptions
+    Design = Quiz
+
+    @classmethod
+    def for_trials(cls, trials: Coded, options: SliderOptions) -> Self:
+        return cls(Slider.of(trials, options))
+
+    @classmethod
+    def examples(cls) -> list[Self]:
+        return [cls(Slider(Quiz().rating_scale, noise)) for noise in ("skewed", "censored")]
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        return (Stage((*self.slider.parameters, _BIAS, _ABILITY, _DIFFICULTY), self._log_prob, self._starts),)
+
+    def _predict(self, values: Values) -> tuple[Array, Array]:
+        chance = jax.nn.sigmoid(values["ability"] - values["difficulty"])
+        return chance, 100 * chance + values["bias"]
+
+    def _log_prob(self, values: Values, table: Table) -> Array:
+        chance, predicted = jax.lax.optimization_barrier(self._predict(values))
+        return normal.log(jnp.where(table["correct"] > 0, chance, 1 - chance)) + self.slider.log_prob(
+            values, predicted, table
+        )
+
+    def latent(self, values: Values, table: Table) -> Table:
+        chance, predicted = self._predict(values)
+        return {"p_correct": chance, "predicted_confidence": self.slider.rating(predicted)}
+
+    def tabulate(self, trials: Coded) -> tally.Tally:
+        table, cell = tally.sparse(trials, {role: trials[role] for role in self.needs})
+        return tally.Tally({**table, **self.slider.cells(table["confidence"])}, cell)
+
+    def _starts(self, known: Values, table: Table) -> list[Values]:
+        """Ratings say more of an item's difficulty than right and wrong do."""
+        count, item, points = table["count"], table["item"], self.slider.points(table["confidence"])
+
+        def mean(x: np.ndarray) -> np.ndarray:
+            return (count * x).sum(1, keepdims=True) / count.sum(1, keepdims=True)
+
+        accuracy = (mean(table["correct"]) * count.sum(1, keepdims=True) + 0.5) / (
+            count.sum(1, keepdims=True) + 1
+        )
+        bias = mean(points) - 100 * accuracy
+        odds = special.logit(np.clip((points - bias) / 100, 0.02, 0.98))
+        seen = np.bincount(item.ravel(), count.ravel())
+        difficulty = np.bincount(item.ravel(), (count * (mean(odds) - odds)).ravel()) / (seen + 1)
+        difficulty = known.get("difficulty", difficulty)
+        ability = mean(odds + difficulty[item])
+        residual = points - 100 * special.expit(ability - difficulty[item])
+        precision = (mean((residual - mean(residual)) ** 2) + 1) ** -0.5
+        own = {
+            "precision": precision,
+            "bias": mean(residual),
+            "ability": ability,
+            "skew": np.full_like(bias, 0.1),
+        }
+        return [{name: x[:, 0] for name, x in own.items()} | {"difficulty": difficulty}]
+
+    def simulate(self, key: Array, values: Values, shown: Table) -> dict[str, Array]:
+        chance, predicted = self._predict(values)
+        answer, rating = jax.random.split(key)
+        correct = jax.random.bernoulli(answer, chance).astype(jnp.int8)
+        return {"correct": correct, "confidence": self.slider.draw(rating, values, predicted)}
+
+    def screen(self, trials: Coded) -> list[Flag]:
+        return screening.of_ratings(trials, 0)
+
+    @property
+    def notes(self) -> list[str]:
+        return [self.slider.note]

@@ -1,0 +1,5 @@
+"""The statistics that studies of confidence publish."""
+
+from sureness.stats.association import Correlation, correlation
+
+__all__ = ["Correlation", "correlation"]
