@@ -53,7 +53,13 @@ model {
 
   mu ~ normal(prior_mean, prior_sd);
   sigma ~ normal(0, spread);
-  to_vector(own[:, :6]) ~ normal(to_vector(rep_matrix(mu[:6]', people)), to_vector(rep_matrix(sigma[:6]', people)));
+  // Written out: a loop costs --O1 its fast matrix layout, and one flattened statement gets wrong gradients.
+  own[:, 1] ~ normal(mu[1], sigma[1]);
+  own[:, 2] ~ normal(mu[2], sigma[2]);
+  own[:, 3] ~ normal(mu[3], sigma[3]);
+  own[:, 4] ~ normal(mu[4], sigma[4]);
+  own[:, 5] ~ normal(mu[5], sigma[5]);
+  own[:, 6] ~ normal(mu[6], sigma[6]);
   bias ~ normal(mu[7], sigma[7]);
 
   stayed ~ bernoulli_logit(to_vector(diag_pre_multiply(exp(own[:, 4]), lead)));

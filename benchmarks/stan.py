@@ -37,11 +37,15 @@ def sample(program: Path, data: Values, start: Values, warm_up: int, kept: int) 
             Path(folder, f"{name}.json").write_text(
                 json.dumps({key: np.asarray(value).tolist() for key, value in values.items()})
             )
+        inputs = ("data", f"file={folder}/data.json", f"init={folder}/start.json")
+        # --O1 can compile a right density with a wrong gradient, which would make Stan look slow.
+        process(program, "diagnose", "test=gradient", "error=0.01", *inputs, "output", f"file={folder}/0.csv")
 
         def chain(number: int) -> Cost:
             arguments = ("sample", f"num_warmup={warm_up}", f"num_samples={kept}", "random", "seed=1")
-            inputs = (f"id={number}", "data", f"file={folder}/data.json", f"init={folder}/start.json")
-            return process(program, *arguments, *inputs, "output", f"file={folder}/{number}.csv")
+            return process(
+                program, *arguments, f"id={number}", *inputs, "output", f"file={folder}/{number}.csv"
+            )
 
         numbers = range(1, CHAINS + 1)
         with ThreadPoolExecutor(CHAINS) as pool:
