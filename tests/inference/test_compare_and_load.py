@@ -45,6 +45,13 @@ def test_information_criteria_and_likelihood_ratio(trials, tmp_path):
     np.testing.assert_allclose(people.lr_p.dropna(), chi2.sf(gain, 1), rtol=1e-6)
 
 
+def test_a_variant_can_set_options(trials):
+    table = sureness.compare(trials, "meta_d, meta_d[response_specific=true; sd_ratio=0.9]").table
+    assert sorted(table.n_parameters) == [28, 32]
+    with pytest.raises(sureness.InputError, match="like false"):
+        sureness.compare(trials, "meta_d,meta_d[response_specific=maybe]")
+
+
 def test_only_likelihoods_of_the_same_data_are_compared(trials):
     with pytest.raises(sureness.InputError, match="given the responses"):
         sureness.compare(trials, ["meta_d", "cncb"])

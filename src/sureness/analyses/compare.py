@@ -70,7 +70,7 @@ def compare(
     data
         Trials, as for `fit`; or, without `models`, fits or their saved `result.nc` files.
     models
-        Names. A variant has, in brackets and separated by `;`, values to fix, formulas, or parameters to free:
+        Names. A variant has, in brackets and separated by `;`, options, values to fix, formulas or parameters to free:
         `cncb[confidence_boost=0]`, `meta_d[m_ratio ~ group]`, `cncb[free confidence_criterion]`.
     options
         Those of `sureness.read`, and those of the models, each of which gets the ones that it has.
@@ -115,14 +115,31 @@ def _given(data: Any) -> dict[str, Fit]:
     return fits
 
 
-def _variant(text: str) -> tuple[str, dict[str, list[str]]]:
+def _variant(text: str) -> tuple[str, dict[str, Any]]:
+    """A model's name, and its arguments for `fit`."""
     if not (match := re.fullmatch(r"(\w+)\s*(?:\[(.*)\])?", text)):
         raise InputError(f'--models "{text}" should be a name, or a name with its settings in [brackets].')
-    chosen: dict[str, list[str]] = {"fix": [], "free": [], "formula": []}
+    options = {field.name: field.default for field in dataclasses.fields(registry.find(match[1]).Options)}
+    chosen: dict[str, Any] = {"fix": [], "free": [], "formula": []}
     for part in filter(None, map(str.strip, (match[2] or "").split(";"))):
-        kind = "formula" if "~" in part else "free" if part.startswith("free ") else "fix"
-        chosen[kind].append(part.removeprefix("free ").strip())
+        name, _, value = (side.strip() for side in part.partition("="))
+        if name in options:
+            chosen[name] = _typed(part, value, options[name])
+        else:
+            kind = "formula" if "~" in part else "free" if part.startswith("free ") else "fix"
+            chosen[kind].append(part.removeprefix("free ").strip())
     return match[1], chosen
+
+
+def _typed(setting: str, value: str, default: Any) -> Any:
+    try:
+        return (
+            {"true": True, "false": False}[value.lower()]
+            if isinstance(default, bool)
+            else type(default)(value)
+        )
+    except (KeyError, ValueError):
+        raise InputError(f'--models: "{setting}" needs a value like {str(default).lower()}.') from None
 
 
 def _fitted(
@@ -147,7 +164,7 @@ def _fitted(
     for (name, (model, chosen)), extra in zip(variants.items(), own, strict=True):
         # Padding is no part of the data, so it has no place in their likelihood unless it is asked for.
         padded = any(field.name == "padding" for field in dataclasses.fields(kinds[name].Options))
-        arguments: dict[str, Any] = {**chosen, **({"padding": False} if padded else {}), **extra}
+        arguments: dict[str, Any] = {**({"padding": False} if padded else {}), **extra, **chosen}
         fits[name] = fit(model, trials, method=method, intervals=False, seed=seed, **arguments)
         if len(fits) == 1:
             say(fits[name].account + "\n")

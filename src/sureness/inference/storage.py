@@ -100,7 +100,7 @@ def _from_posterior(posterior: "Posterior") -> dict[str, xr.Dataset]:
     scale = trials.scale and dataclasses.asdict(trials.scale)
     return {
         "hierarchy": _arrays(arrays, blocks=blocks, named=sorted(hierarchy.named)),
-        "trials": _arrays(
+        "coded": _arrays(
             {"unit": trials.unit, **trials.columns}, ("row",), labels=dict(trials.labels), scale=scale
         ),
     }
@@ -113,7 +113,7 @@ def _to_posterior(tree: xr.DataTree, settings: Mapping[str, Any]) -> "Posterior 
 
     if tree.attrs["model"] not in registry.names():
         return None
-    (columns, coding), (arrays, about) = _unpack(tree["trials"]), _unpack(tree["hierarchy"])
+    (columns, coding), (arrays, about) = _unpack(tree["coded"]), _unpack(tree["hierarchy"])
     person, scale = arrays["person"], coding["scale"]
     labels = {role: tuple(names) for role, names in coding["labels"].items()}
     scale = scale and Scale(**{**scale, "levels": tuple(scale["levels"])})
