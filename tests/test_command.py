@@ -72,6 +72,15 @@ def test_an_earlier_result_is_set_aside_and_not_lost(trials, tmp_path):
     assert (out / "earlier-1/estimates.csv").read_bytes() == first != (out / "estimates.csv").read_bytes()
 
 
+def test_data_in_the_results_folder_stay_where_they_are(trials, tmp_path, capsys):
+    for intervals in ("--intervals", "--no-intervals"):
+        assert run("fit", "meta_d", trials, intervals, "--out", tmp_path) == 0
+    run("simulate", "precision_learning", "--out", tmp_path / "other/trials.csv")
+    assert run("fit", "precision_learning", tmp_path / "other/trials.csv", "--out", tmp_path / "other") == 2
+    assert "is your data" in capsys.readouterr().err
+    assert trials.exists()
+
+
 def test_labels_never_run_as_formulas(trials, tmp_path):
     frame = pd.read_csv(trials)
     sureness.fit(

@@ -3,9 +3,10 @@
 import dataclasses
 import hashlib
 import os
-import secrets
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from sureness import __version__
 from sureness.analyses.prepare import Data, Items, item_values, prepare, varying, with_latent
 from sureness.data import output
 from sureness.data.coded import Coded
+from sureness.data.trials import Trials
 from sureness.errors import Caution, InputError, unknown
 from sureness.inference import mle
 from sureness.inference.result import Fit, Likelihood
@@ -83,87 +85,53 @@ def fit(
         Those of `sureness.read`, and the model's own.
     """
     asked = {"formula": formula, "prior": prior, "draws": draws, "check": check, "prior-only": prior_only}
-    needing = [name for name, value in asked.items() if value]
-    method = method or ("bayes" if needing else registry.find(model).methods[0])  # type: ignore[assignment]
-    if method not in registry.find(model).methods:
-        raise unknown(f"method for {model}", str(method), registry.find(model).methods)
-    if needing and method == "mle":
-        raise InputError(
-            f"--{needing[0]} needs --method bayes. Maximum likelihood fits conditions apart with --by."
-        )
+    chosen = _method(model, method, [name for name, value in asked.items() if value])
     if out is not None:
         output.check_writable(out)
     prepared = prepare(model, data, **options)
     bound, trials = prepared.model, prepared.trials
+    if out is not None and bound.has_latent:
+        output.check_apart(Path(out, "trials.csv"), [file.path for file in trials.table.files])
     fixed = settings.held(bound, fix, free)
     if known_items is not None:
         fixed |= item_values(bound, trials, known_items)
-    chosen: dict[str, Any] = {
-        "version": __version__,
-        "seed": seed,
-        "reading": dataclasses.asdict(trials.reading),
-    }
-    chosen |= {
-        "options": dataclasses.asdict(prepared.options),
-        "fixed": {k: v.tolist() for k, v in fixed.items()},
-    }
-    units, named = trials.coded, set(fixed)
-    if method == "bayes":
-        from sureness.analyses import hierarchical  # The sampler's libraries are slow to import.
+    if chosen == "bayes":
+        from sureness.analyses.hierarchical import Together  # The sampler's libraries are slow to import.
 
-        screened = hierarchical.screen(bound, trials, fixed, formula, prior)
-        trials, units, named = (
-            screened.plan.trials,
-            screened.plan.units.coded,
-            named | screened.plan.hierarchy.named,
-        )
-        seed = secrets.randbelow(1 << 31) if seed is None else seed
-        chosen |= {
-            "seed": seed,
-            "formula": list(screened.plan.formulas),
-            "draws": draws,
-            "prior_only": prior_only,
-        }
+        job: Together | _Apart = Together.of(bound, trials, fixed, formula, prior, draws, prior_only, seed)
+    else:
+        job = _Apart(bound, trials, fixed, intervals, {"seed": seed})
     results = {column for q in (*bound.parameters, *bound.derived) for column in q.columns} | _RESULTS
-    if clash := results.intersection([*trials.units, *(screened.plan.factors if method == "bayes" else ())]):
+    if clash := results.intersection(job.labels):
         raise InputError(f'The column "{clash.pop()}" has the name of a result. Rename it.')
-    say(trials.account() + "\n")
-    cautions = bound.cautions(units, lambda pattern: varying(trials, units, pattern))
+    say(job.trials.account() + "\n")
+    cautions = bound.cautions(job.units, lambda pattern: varying(job.trials, job.units, pattern))
     for caution in cautions:
         warnings.warn(caution, Caution, stacklevel=2)
 
-    if method == "bayes":
-        assert seed is not None
-        fields = hierarchical.fit(screened, seed, draws, prior_only)
-        notes = hierarchical.notes(screened, fields, prior_only)
-    else:
-        with progress(f"Fitting {model}", units.n_units) as advance:
-            fields = {
-                "estimates": pd.concat(
-                    [trials.units, mle.fit(bound, units, fixed, intervals, advance)], axis=1
-                )
-            }
-        fields["trials"] = with_latent(trials, mle.latent(bound, units, fields["estimates"]))
-        notes = [test.note for test in bound.nested if f"{test.name}_p" in fields["estimates"]]
+    fields, notes = job.run()
     estimates = fields["estimates"]
-    estimates["n_trials"] = whole(estimates["n_trials"])
-    shown = [
-        q.name
-        for q in (*bound.parameters, *bound.derived)
-        if not q.labels and q.name not in fixed and (q.name in estimates or fields.get("items") is not None)
-    ]
+    estimates["n_trials"] = _whole(estimates["n_trials"])
+    shown = [p.name for p in bound.parameters if p.per_item]
+    shown = [q.name for q in (*bound.parameters, *bound.derived) if q.name in (*estimates, *shown)]
     result = Fit(
         model,
-        str(method),
-        settings=chosen,
-        account=trials.account(),
+        chosen,
+        settings={
+            "version": __version__,
+            "reading": dataclasses.asdict(trials.reading),
+            "options": dataclasses.asdict(prepared.options),
+            "fixed": {name: value.tolist() for name, value in fixed.items()},
+            **job.settings,
+        },
+        account=job.trials.account(),
         notes=(*cautions, *bound.notes, *notes),
-        headline=tuple(dict.fromkeys(shown)),
-        likelihood=_likelihood(bound, units, fixed, named, bound.padding * (method == "mle")),
+        headline=tuple(name for name in dict.fromkeys(shown) if name not in fixed),
+        likelihood=_likelihood(bound, job.units, fixed, bound.padding * (chosen == "mle")),
         **fields,
     )
     if check:
-        result = dataclasses.replace(result, checks=result.check(seed=seed))
+        result = dataclasses.replace(result, checks=result.check(seed=job.settings["seed"]))
     for problem in result.problems:
         warnings.warn(problem, Caution, stacklevel=2)
     say(result.summary() + "\n")
@@ -172,18 +140,56 @@ def fit(
     return result
 
 
-def _likelihood(
-    model: Model, trials: Coded, fixed: Collection[str], named: Collection[str], padding: float
-) -> Likelihood:
+def _method(model: str, method: str | None, needing_bayes: Sequence[str]) -> str:
+    methods = registry.find(model).methods
+    method = method or ("bayes" if needing_bayes else methods[0])
+    if method not in methods:
+        raise unknown(f"{model} method", method, methods)
+    if needing_bayes and method == "mle":
+        raise InputError(
+            f"--{needing_bayes[0]} needs --method bayes. Maximum likelihood fits conditions apart with --by."
+        )
+    return method
+
+
+@dataclass(frozen=True)
+class _Apart:
+    """Maximum likelihood for each unit; the counterpart of `Together`."""
+
+    model: Model
+    trials: Trials
+    fixed: Mapping[str, np.ndarray]
+    intervals: bool
+    settings: Mapping[str, Any]
+
+    @property
+    def units(self) -> Coded:
+        return self.trials.coded
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.trials.units)
+
+    def run(self) -> tuple[dict[str, Any], list[str]]:
+        with progress(f"Fitting {self.model.name}", self.units.n_units) as advance:
+            found = mle.fit(self.model, self.units, self.fixed, self.intervals, advance)
+        fields = {
+            "estimates": pd.concat([self.trials.units, found], axis=1),
+            "trials": with_latent(self.trials, mle.latent(self.model, self.units, found)),
+        }
+        return fields, [test.note for test in self.model.nested if f"{test.name}_p" in found]
+
+
+def _likelihood(model: Model, trials: Coded, fixed: Collection[str], padding: float) -> Likelihood:
     digest = hashlib.sha256(repr(trials.scale).encode())
     roles = [role for role in model.needs if role in trials] + ["count"] * bool((trials["count"] != 1).any())
     for role in sorted(roles):
         digest.update(np.ascontiguousarray(trials[role]).data)
-    reported = [p for stage in model.stages if stage.reported for p in in_force(stage.parameters, named)]
+    reported = [p for stage in model.stages if stage.reported for p in in_force(stage.parameters, fixed)]
     free = {p.name: len(p.columns) for p in reported if p.name not in fixed}
     return Likelihood(model.explains, digest.hexdigest(), padding, free)
 
 
-def whole(counts: pd.Series) -> pd.Series:
+def _whole(counts: pd.Series) -> pd.Series:
     """Tallied rows may have fractional counts."""
     return counts.astype(int) if (counts % 1 == 0).all() else counts

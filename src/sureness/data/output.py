@@ -52,6 +52,11 @@ def check_writable(folder: str | os.PathLike[str]) -> None:
         pass
 
 
+def check_apart(result: Path, inputs: Collection[str | os.PathLike[str]]) -> None:
+    if result.exists() and any(map(result.samefile, inputs)):
+        raise InputError(f"{result} is your data, and a result would take its name. Choose another --out.")
+
+
 def write(folder: Path, files: Mapping[str, Writer], family: Collection[str] = ()) -> Path | None:
     """An earlier run's `files`, and others of their `family`, move to a new folder, which is returned."""
     with _draft(folder) as draft:

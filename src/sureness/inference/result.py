@@ -125,7 +125,7 @@ class Fit:
             name: output.csv(table) for name, table in tables.items() if table is not None and len(table)
         }
         files["result.nc"] = lambda path: storage.write(self, path)
-        return output.account(Path(out), files, output.write(Path(out), files, tables))
+        return output.account(Path(out), files, output.write(Path(out), files, storage.tables_in(Path(out))))
 
 
 def _text(table: pd.DataFrame) -> str:

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import h5netcdf
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -130,6 +131,15 @@ def _to_posterior(tree: xr.DataTree, settings: Mapping[str, Any]) -> "Posterior 
         for name in ("x", "z", "coefficients", "effects")
     )
     return Posterior(hierarchy, trials, person, given, list(map(Matrices, x, z)), coefficients, effects)  # type: ignore[arg-type]
+
+
+def tables_in(folder: Path) -> list[str]:
+    """The files that came with the result in a folder. Others of such names may be the user's own."""
+    try:
+        with h5netcdf.File(folder / "result.nc") as file:
+            return [f"{name}.csv" for name in TABLES if name in file.groups]
+    except OSError:
+        return []
 
 
 def load(path: str | os.PathLike[str]) -> Fit:
