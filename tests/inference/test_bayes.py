@@ -163,7 +163,17 @@ def test_cncb_efficiency_agrees_with_maximum_likelihood():
         (fit.estimates.efficiency_lower < alone.efficiency)
         & (alone.efficiency < fit.estimates.efficiency_upper)
     ).all()
+    assert set(fit.estimates.caution) == {""}
     assert row(fit, "efficiency", "Intercept")["mean"] == pytest.approx(alone.efficiency.median(), abs=0.15)
+
+
+def test_an_efficiency_that_the_data_contradict_is_marked():
+    trials = sureness.simulate("cncb", participants=1, trials=6000, ratings=3, seed=1)
+    fit = sureness.fit(
+        "cncb", trials, method="bayes", fix={"confidence_boost": 0, "confidence_noise": 3}, seed=1
+    )
+    assert fit.estimates.caution.tolist() == ["misfit"]
+    assert "misdescribes" in fit.summary()
 
 
 def test_too_few_draws_exit_3_and_the_seed_decides_the_result(tmp_path, capsys):

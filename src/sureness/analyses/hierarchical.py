@@ -14,7 +14,7 @@ from sureness.data.trials import Trials
 from sureness.errors import InputError
 from sureness.inference import bayes, formulas, population, runtime, tables
 from sureness.inference.plan import Plan, make, with_variables
-from sureness.inference.tables import ORIGIN
+from sureness.inference.tables import MISFIT, ORIGIN
 from sureness.models.base import Model
 from sureness.progress import progress
 
@@ -111,7 +111,7 @@ class Together:
             "sample_stats": found.stats,
             "posterior": found.posterior,
         }
-        return fields, list(self._notes(found.stats))
+        return fields, list(self._notes(found.stats, rows[MISFIT].sum()))
 
     def _estimates(self, rows: pd.DataFrame, converged: bool) -> tuple[pd.DataFrame, np.ndarray]:
         """With a row for those left out too; and each row's place in `rows`, or −1."""
@@ -130,9 +130,15 @@ class Together:
             )
         units["n_trials"] = rows.pop("n_trials").fillna(about["n_trials"])
         units["status"] = about["status"] if converged else about["status"].replace("ok", "not_converged")
-        return pd.concat([units, rows, about["caution"]], axis=1), place
+        caution = about["caution"].mask(rows.pop(MISFIT).eq(True), "misfit")
+        return pd.concat([units, rows, caution], axis=1), place
 
-    def _notes(self, stats: Mapping[str, np.ndarray]) -> Iterator[str]:
+    def _notes(self, stats: Mapping[str, np.ndarray], misfits: int) -> Iterator[str]:
+        if misfits:
+            yield (
+                f"The model misdescribes the ratings in {misfits:,} rows, marked `misfit` in the column `caution`: "
+                "don't report their estimates or the group's. Use --bins for a slider, or --method mle."
+            )
         if self.settings["prior_only"]:
             yield "These are draws from the prior; the answers in the data played no part."
         if numbers := [name for name in self.plan.units.frame if name not in self.plan.factors]:

@@ -48,6 +48,21 @@ def implied(model: Model, values: Values, trials: Coded) -> dict[str, np.ndarray
     return jax.tree.map(lambda *parts: np.concatenate(parts), *runtime.in_threads(work, jobs))
 
 
+def misfit(model: Model, values: Values, predicted: Values, trials: Coded) -> np.ndarray:
+    """Units whose data, refitted directly, put a quantity far from where the posterior `predicted` it."""
+    far = np.zeros(trials.n_units, bool)
+    if not predicted:
+        return far
+    means = {name: value.mean(0) for name, value in values.items()}
+    with np.errstate(all="ignore"):  # A unit with few trials may have no estimate of its own.
+        for name, direct in model.refit(means, model.tabulate(trials).table, stages.solve).items():
+            draws = direct.link.apply(predicted[name])
+            far |= (direct.variance > 0) & (
+                (direct.value - draws.mean(0)) ** 2 > 16 * (direct.variance + draws.var(0))
+            )
+    return far
+
+
 @dataclass(frozen=True)
 class Posterior:
     hierarchy: Hierarchy

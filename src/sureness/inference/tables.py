@@ -16,6 +16,7 @@ from sureness.inference.population import Name, describe
 from sureness.models.parameters import IDENTITY, Quantity
 
 ORIGIN = " origin"  # Headers are stripped, so no column of the user's has this name.
+MISFIT = " misfit"
 _REFITS = 60_000
 """About how many draws of all people together get the quantities that take a fit each."""
 _LIKELIHOOD_DRAWS = 100
@@ -51,7 +52,9 @@ def people(plan: Plan, draws: Draws) -> tuple[pd.DataFrame, dict[str, np.ndarray
     columns = {"n_trials": trials.total(), "log_likelihood": np.bincount(row, np.concatenate(log_likelihood))}
     values = found.at(slice(None), matrices, units.person[first])
     some = runtime.take(values, found.evenly(max(_REFITS // len(first), 200)))
-    values |= posterior.derived(model, values) | posterior.implied(model, some, trials)
+    implied = posterior.implied(model, some, trials)
+    columns[MISFIT] = posterior.misfit(model, some, implied, trials) & bool(draws.stats)
+    values |= posterior.derived(model, values) | implied
     for quantity in _quantities(plan):
         stacked = values[quantity.name].reshape(len(values[quantity.name]), len(first), -1)
         for name, column in zip(quantity.columns, stacked.T, strict=True):
