@@ -94,11 +94,11 @@ def _versus(run: Run, people: int, kept: int, speedup: float) -> None:
 
 
 def jags_40(run: Run) -> None:
-    _versus(run, 40, kept=20_000, speedup=5)
+    _versus(run, 40, kept=12_000, speedup=5)
 
 
 def jags_200(run: Run) -> None:
-    _versus(run, 200, kept=7_500, speedup=10)
+    _versus(run, 200, kept=5_000, speedup=10)
 
 
 def scaling(run: Run) -> None:

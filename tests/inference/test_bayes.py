@@ -96,6 +96,14 @@ def test_a_result_survives_saving(crossed, tmp_path):
     assert array_stats.rhat(stored.to_numpy()) == pytest.approx(row(fit, "m_ratio", "Intercept").r_hat)
 
 
+def test_equal_use_of_the_ratings_does_not_hide_differences_between_people():
+    spread = {"m_ratio": 0.3, "d_prime": 0.3}
+    trials = sureness.simulate("meta_d", participants=150, trials=400, spread=spread, seed=1)
+    fit, truth = sureness.fit("meta_d", trials, method="bayes", seed=1), np.log(trials.true_m_ratio)
+    assert_near(row(fit, "m_ratio", "Intercept"), truth.mean())
+    assert_near(row(fit, "m_ratio", "sd(participant)"), truth.std())
+
+
 def test_a_lone_participant_matches_hmeta_d():
     fit = sureness.fit("meta_d", sureness.from_counts(*A), method="bayes", seed=1)
     assert fit.converged

@@ -59,11 +59,12 @@ class Block:
 
 
 class Priors(NamedTuple):
-    """One block's: its coefficients' means and SDs, and the scale of its half-normal SDs."""
+    """One block's: its coefficients' means and SDs, and the scale and origin of its half-normal SDs."""
 
     mean: Array
     sd: Array
     spread: Array
+    least: Array
 
 
 class Matrices(NamedTuple):
@@ -148,7 +149,9 @@ class Hierarchy:
             relative = _KNEE * xp.logaddexp(0.0, sds)
             density -= (scores**2).sum(-1) / 2 + (relative**2 / 2 + xp.logaddexp(0.0, -sds)).sum(-1)
             density -= (2 * block.shapes * xp.logaddexp(angles, -angles)).sum(-1)
-            root = _correlation_root(block, xp.tanh(angles)) * (prior.spread * relative)[..., None]
+            root = (
+                _correlation_root(block, xp.tanh(angles)) * (prior.least + prior.spread * relative)[..., None]
+            )
             found.append(Population(coefficients, root))
         return found, density
 

@@ -98,7 +98,11 @@ def make(
             intercept = np.arange(n_terms) == 0
             scales = np.where(intercept, about.sd, about.effect_sd)
             arrays.append(
-                Priors(intercept * float(about.mean), scales.astype(float), np.float64(about.spread))
+                Priors(
+                    intercept * float(about.mean),
+                    scales.astype(float),
+                    *np.array([about.spread, about.least], float),
+                )
             )
             statements += priors.state(name, about, "log" if first else p.link.name, n_terms > 1, n_own > 0)
 
@@ -114,7 +118,9 @@ def make(
     n_items = len(trials.coded.labels["item"]) if of_items else 0
     for p in of_items:
         blocks.append(Block(p.name, 0, 1, 0, 1, "full", per_item=True))
-        arrays.append(Priors(np.zeros(0), np.zeros(0), np.float64(chosen[p.name].spread)))
+        arrays.append(
+            Priors(np.zeros(0), np.zeros(0), *np.array([chosen[p.name].spread, chosen[p.name].least], float))
+        )
         centring.append(np.zeros((1, 0, n_items)))
         matrices.append(Matrices(*np.zeros((2, n_units, 0))))
         statements += priors.state(p.name, chosen[p.name], p.link.name, False, True)[1:]

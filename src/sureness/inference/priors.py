@@ -10,7 +10,7 @@ from sureness.models.parameters import Prior
 _NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
 _FORMS = {
     rf"(\w+)~normal\({_NUMBER},{_NUMBER}\)": ("mean", "sd"),
-    rf"sd\((\w+)\)~halfnormal\({_NUMBER}\)": ("spread",),
+    rf"sd\((\w+)\)~(?:(\d+\.?\d*)\+)?halfnormal\({_NUMBER}\)": ("least", "spread"),
     rf"effect\((\w+)\)~normal\(0\.?0*,{_NUMBER}\)": ("effect",),
 }
 
@@ -27,7 +27,7 @@ def change(defaults: Mapping[str, Prior], statements: Iterable[str] | str | None
                 f"--prior '{text}' is not one of: 'NAME ~ normal(MEAN, SD)', 'sd(NAME) ~ halfnormal(SCALE)', "
                 "'effect(NAME) ~ normal(0, SD)'."
             )
-        (name, *numbers), fields = matches[0][0].groups(), matches[0][1]
+        (name, *numbers), fields = matches[0][0].groups("0"), matches[0][1]
         if name not in priors:
             raise unknown("free parameter", name, priors)
         if not float(numbers[-1]) > 0:
@@ -38,9 +38,10 @@ def change(defaults: Mapping[str, Prior], statements: Iterable[str] | str | None
 
 def state(name: str, prior: Prior, scale: str, effects: bool, people: bool) -> list[str]:
     """The statements that `change` reads, for the parts that a fit has."""
+    least = f"{prior.least:g} + " if prior.least else ""
     return [
         f"{name} ~ normal({prior.mean:.4g}, {prior.sd:.4g})"
         + ("" if scale == "identity" else f"  # {scale} scale"),
         *([f"effect({name}) ~ normal(0, {prior.effect_sd:.4g})"] if effects else []),
-        *([f"sd({name}) ~ halfnormal({prior.spread:.4g})"] if people and prior.spread else []),
+        *([f"sd({name}) ~ {least}halfnormal({prior.spread:.4g})"] if people and prior.spread else []),
     ]

@@ -64,7 +64,7 @@ def geometry(plan: Plan) -> Geometry:
     for i, (block, prior, (own, centre)) in enumerate(
         zip(hierarchy.blocks, plan.study.priors, rough, strict=True)
     ):
-        relative = np.clip(np.std(own - centre) / max(prior.spread, 1e-9), 0.1, 1.5)
+        relative = np.clip((np.std(own - centre) - prior.least) / max(prior.spread, 1e-9), 0.1, 1.5)
         scores = np.zeros((block.n_terms, block.size))
         scores[:1] = (centre - prior.mean[:1, None]) / prior.sd[:1, None]
         column += [
@@ -75,7 +75,9 @@ def geometry(plan: Plan) -> Geometry:
         if block.n_own:
             sheets, rows = hierarchy.place(i)
             for site in sites[sheets][: None if block.per_item or plan.designs[i].conditions else 1]:
-                site.precision[rows, : len(own)] = precision = 30 / (relative * prior.spread) ** 2
+                site.precision[rows, : len(own)] = precision = (
+                    30 / (prior.least + relative * prior.spread) ** 2
+                )
                 site.pull[rows, : len(own)] = precision * own.T
     return plain(
         [np.concatenate(column)[:, None], *(np.zeros(shape) for shape in hierarchy.shapes[1:])], sites

@@ -87,7 +87,7 @@ _BIAS = Parameter(
 _BOUNDARY = Parameter(
     "boundary",
     "Rating boundaries, shared by the responses; for rating levels.",
-    prior=Prior(0, 2),
+    prior=Prior(0, 2, 0.5, least=0.5),
     ordered=True,
     unit=lambda values: (1 + values["confidence_noise"] ** 2) ** 0.5,
 )

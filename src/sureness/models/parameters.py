@@ -55,13 +55,14 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Prior:
-    """On the link scale: population mean ~ Normal(mean, sd), and SD across people ~ HalfNormal(spread)."""
+    """On the link scale: population mean ~ Normal(mean, sd), and SD across people ~ least + HalfNormal(spread)."""
 
     mean: float = 0.0
     sd: float = 1.0
     spread: float = 1.0
     effect: float | None = None
     """The SD of a formula's effects, per SD of the predictor."""
+    least: float = 0.0
 
     @property
     def effect_sd(self) -> float:
@@ -69,8 +70,12 @@ class Prior:
         return self.effect or self.sd / 2
 
 
-GAPS = Prior(-0.7, 1.5, 1.0)
-"""For the log of the distance between neighbouring rating boundaries."""
+GAPS = Prior(-0.7, 1.5, 0.5, least=1.0)
+"""For the log of the distance between neighbouring rating boundaries.
+
+People who use the ratings equally often have boundaries that follow their sensitivity. Pooled tightly, those would
+pull the sensitivities together too. HMeta-d's sorted normal draws leave the gaps about this loose.
+"""
 
 
 @dataclass(frozen=True)
