@@ -17,7 +17,7 @@ MODELS = registry.names()
 RATINGS = {"meta_d": "m_ratio", "cncb": "efficiency"}
 
 
-@pytest.mark.parametrize("model", [name for name in MODELS if "mle" in registry.find(name).methods])
+@pytest.mark.parametrize("model", [name for name in MODELS if registry.find(name).methods[0] == "mle"])
 def test_recovers_its_typical_parameters(model):
     trials = sureness.simulate(model, participants=2, trials=100_000, seed=1)
     found = sureness.fit(model, trials, method="mle").estimates
@@ -27,7 +27,7 @@ def test_recovers_its_typical_parameters(model):
     for p in parameters:
         width = found[f"{p.name}_upper"] - found[f"{p.name}_lower"]
         assert ((found[p.name] - p.typical).abs() < width).all(), p.name
-        assert (width < 0.3 * max(p.typical, 1)).all(), p.name
+        assert (width < 0.3).all(), p.name
 
 
 @pytest.mark.parametrize("model", MODELS)

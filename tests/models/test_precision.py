@@ -175,6 +175,13 @@ def test_learners_are_recovered_whatever_the_unit_of_outcomes():
     assert ((fit.checks.observed - fit.checks.predicted).abs() <= 4 * fit.checks.sd + 1e-3).all()
 
 
+def test_simulated_learners_are_recovered_by_maximum_likelihood():
+    truth = TRUTH | {"inverse_temperature": 4.0, "value_weight": 40.0}
+    trials = sureness.simulate("precision_learning", participants=80, trials=250, set=truth, seed=1)
+    found = sureness.fit("precision_learning", trials, method="mle", intervals=False).estimates
+    assert found[list(truth)].median().to_dict() == pytest.approx(truth, rel=0.1)
+
+
 def test_a_formula_may_not_cut_through_a_sequence():
     trials = learner(np.random.default_rng(1), 80, *TRUTH.values())
     assert (

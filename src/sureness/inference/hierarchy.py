@@ -149,9 +149,8 @@ class Hierarchy:
             relative = _KNEE * xp.logaddexp(0.0, sds)
             density -= (scores**2).sum(-1) / 2 + (relative**2 / 2 + xp.logaddexp(0.0, -sds)).sum(-1)
             density -= (2 * block.shapes * xp.logaddexp(angles, -angles)).sum(-1)
-            root = (
-                _correlation_root(block, xp.tanh(angles)) * (prior.least + prior.spread * relative)[..., None]
-            )
+            sd = prior.least + prior.spread * relative
+            root = _correlation_root(block, xp.tanh(angles), 1 - (prior.least / sd) ** 2) * sd[..., None]
             found.append(Population(coefficients, root))
         return found, density
 
@@ -219,7 +218,7 @@ class Hierarchy:
         for parameter in self.parameters:
             parts = [
                 x
-                for block, x in zip(self.blocks, predictors, strict=True)
+                for block, x in zip(self.blocks, predictors, strict=False)  # Items may be left out.
                 if block.parameter == parameter.name
             ]
             if parameter.per_item:
@@ -268,7 +267,7 @@ def sd_coordinate(relative: Array) -> Array:
     return np.log(np.expm1(relative / _KNEE))
 
 
-def _correlation_root(block: Block, correlations: Array) -> Array:
+def _correlation_root(block: Block, correlations: Array, most: Array) -> Array:
     xp, size = library(correlations), block.n_own
     if not block.n_correlations:
         return np.eye(size)
@@ -277,8 +276,8 @@ def _correlation_root(block: Block, correlations: Array) -> Array:
         placing = np.zeros((len(below[0]), size, size))
         placing[np.arange(len(placing)), *below] = 1
         partial = xp.tensordot(correlations, placing, axes=1)
-    else:  # One correlation between 0 and 1 for every pair.
-        shared = (1 + correlations[..., None]) / 2
+    else:  # One correlation for every pair, from 0 to `most`, so that conditions also keep the least SD.
+        shared = (most * (1 + correlations) / 2)[..., None]
         partial = np.tri(size, k=-1) * shared / (1 + np.arange(size) * shared)
     left = xp.exp(xp.log1p(-(partial**2)) @ np.tri(size, k=-1).T / 2)
     return (partial + np.eye(size)) * left
