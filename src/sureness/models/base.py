@@ -32,7 +32,9 @@ class Stage:
     reported: bool = True
     """Whether it is part of `log_likelihood`."""
     rough: Callable[[Values, Table], Array] | None = None
-    """JAX: a cheap likeness of `log_prob`, for a model's only stage whose cells are trials. It spares the Hessian."""
+    """JAX: a cheap likeness of `log_prob`. Its gradient may steer, but `log_prob` decides."""
+    scored: bool = False
+    """For a model's only stage, if it has a `rough` and its cells are trials: their scores spare the Hessian."""
 
 
 class Likelihood(ABC):

@@ -22,8 +22,13 @@ def density(x: Array) -> Array:
     return jnp.exp(-x * x / 2) / math.sqrt(2 * math.pi)
 
 
+@jax.custom_jvp
 def cdf(x: Array) -> Array:
     return jax.lax.erfc(-x / math.sqrt(2)) / 2
+
+
+# Without the barrier XLA works out the density again in each loop that needs it.
+cdf.defjvps(lambda tangent, _, x: keep(density(x)) * tangent)
 
 
 def log(probability: Array) -> Array:

@@ -204,15 +204,15 @@ class Hierarchy:
         return values
 
     def log_density(
-        self, coordinates: Sequence[Array], sites: Sequence[Site], inputs: Inputs
+        self, coordinates: Sequence[Array], sites: Sequence[Site], inputs: Inputs, rough: bool = False
     ) -> tuple[Array, Array]:
         """JAX: of the posterior, with no padding; and the part of it that each person's own coordinates change."""
-        prior, items, own, cells = self._terms(coordinates, sites, inputs)
+        prior, items, own, cells = self._terms(coordinates, sites, inputs, rough)
         own += cells if self.one_unit_each else jax.ops.segment_sum(cells, inputs.person, self.n_people)
         return prior + jax.numpy.sum(items) + own.sum(), own
 
     def _terms(
-        self, coordinates: Sequence[Array], sites: Sequence[Site], inputs: Inputs
+        self, coordinates: Sequence[Array], sites: Sequence[Site], inputs: Inputs, rough: bool
     ) -> tuple[Array, ...]:
         populations, prior = self.populations(coordinates[0], inputs.priors)
         effects, own = self.effects(populations, coordinates[1:], sites, inputs)
@@ -225,7 +225,8 @@ class Hierarchy:
         )
 
         def log_likelihood(values: Values, table: Table) -> Array:
-            return (table["count"] * sum(stage.log_prob(values, table) for stage in self.model.stages)).sum()
+            parts = (stage.rough if rough and stage.rough else stage.log_prob for stage in self.model.stages)
+            return (table["count"] * sum(part(values, table) for part in parts)).sum()
 
         values = jax.lax.optimization_barrier(values)
         if not (cut := [(i, block) for i, block in self.cell_blocks.items() if block.cut is not None]):

@@ -3,7 +3,7 @@
 Each person's parameters get a dense matrix of their own, since CNCB's lie on a ridge, and so does the population.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -78,15 +78,15 @@ def _times(matrices: Array, columns: Array) -> Array:
     return matrices[..., 0] @ columns if matrices.shape[-1] == 1 else _unrolled(matrices, columns)
 
 
-def _combine(rows: Array, columns: Array) -> Array:
-    columns = jax.lax.optimization_barrier(columns)
-    return jax.lax.optimization_barrier(sum(rows[i] * columns[i] for i in range(len(columns))))
+def _combine(parts: Iterable[Array], weights: Array) -> Array:
+    weights = jax.lax.optimization_barrier(weights)
+    return jax.lax.optimization_barrier(sum(part * weights[i] for i, part in enumerate(parts)))
 
 
 @jax.custom_vjp
 def _unrolled(matrices: Array, columns: Array) -> Array:
     """One vectorised loop over people, in both directions; XLA's own transpose of it is ten times as slow."""
-    return _combine(matrices.transpose(1, 0, 2), columns)
+    return _combine((matrices[:, i] for i in range(len(columns))), columns)
 
 
 _unrolled.defvjp(

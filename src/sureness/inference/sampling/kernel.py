@@ -4,6 +4,9 @@ Given the population, people are independent. So each has a step size of their o
 move: steps needn't shrink as a study grows, or for its most awkward person. Momentum is only partly renewed between
 turns, which carries the chain along directions in which the people and the population must move together.
 
+Where a model has a rough likelihood, its gradient steers the leaps, and the exact one decides whether to accept. The
+posterior is the same.
+
 A *block* is a person, or the population, which comes last.
 """
 
@@ -81,13 +84,23 @@ def _kinetic(hierarchy: Hierarchy, geometry: Geometry, momentum: Array) -> Array
     return jnp.append(people, sum(x.sum() for own, x in parts if not own))
 
 
-def _point(hierarchy: Hierarchy, inputs: Inputs, geometry: Geometry, position: Array) -> Point:
-    def density(position: Array) -> tuple[Array, Array]:
-        coordinates = jax.lax.optimization_barrier(geometry.coordinates(position))
-        return hierarchy.log_density(coordinates, geometry.sites, inputs)
+def _heights(
+    hierarchy: Hierarchy, inputs: Inputs, geometry: Geometry, position: Array, rough: bool
+) -> tuple[Array, Array]:
+    coordinates = jax.lax.optimization_barrier(geometry.coordinates(position))
+    total, people = hierarchy.log_density(coordinates, geometry.sites, inputs, rough)
+    return total, jnp.append(people, total)
 
-    (total, people), gradient = jax.value_and_grad(density, has_aux=True)(position)
-    return Point(jnp.append(people, total), gradient)
+
+def _point(
+    hierarchy: Hierarchy, inputs: Inputs, geometry: Geometry, position: Array, known: Array, wanted: Array
+) -> Point:
+    """The heights may be left as they are `known`, unless they are `wanted`."""
+    at = partial(_heights, hierarchy, inputs, geometry)
+    gradient, heights = jax.grad(at, has_aux=True)(position, True)
+    if any(stage.rough for stage in hierarchy.model.stages):
+        heights = jax.lax.cond(wanted, lambda: at(position, False)[1], lambda: known)
+    return Point(heights, gradient)
 
 
 @partial(runtime.compiled, for_sampling=True, static_argnums=0)
@@ -115,7 +128,8 @@ def advance(
             (position, momentum, point, start), size = carry, sizes * (j > 0)
             momentum += jnp.where(size > 0, size / 2 * point.gradient, 0)
             position += size * momentum
-            point = _point(hierarchy, inputs, geometry, position)
+            wanted = (j == tuning.leaps[who]) | (j + t == 0)
+            point = _point(hierarchy, inputs, geometry, position, point.heights, wanted)
             momentum += jnp.where(size > 0, size / 2 * point.gradient, 0)
             return position, momentum, point, jax.tree.map(partial(jnp.where, j > 0), start, point)
 
@@ -134,7 +148,9 @@ def advance(
             jnp.minimum(state.step * jnp.exp(learned), 1.2),
             jnp.where(taken, bar * jnp.exp(error), bar),
         )
-        point = jax.tree.map(partial(jnp.where, taken[-1]), point, start)
+        heights = jnp.where(taken | taken[-1], point.heights, start.heights)
+        heights = heights.at[-1].add(jnp.where(taken, point.heights - start.heights, 0)[:-1].sum())
+        point = Point(heights, jnp.where(taken[-1], point.gradient, start.gradient))
         new = Steps(
             state.position, point.gradient, point.heights, (error[-1] > _WILD) & (fresh.jitter[-1] < _SHORT)
         )

@@ -49,7 +49,7 @@ class Search:
 
     def run(self, start: np.ndarray, lower: np.ndarray, upper: np.ndarray, tolerance: float) -> newton.Minima:
         problems = newton.Problems(start, lower, upper, self.frozen, (self.fixed, self.table))
-        method = scoring if self.space.likelihood.stages[self.stage].rough else newton
+        method = scoring if self.space.likelihood.stages[self.stage].scored else newton
         return method.minimise(Loss(self.space, self.stage), problems, tolerance)
 
     def peaks(

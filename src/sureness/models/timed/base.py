@@ -10,6 +10,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
@@ -41,7 +42,7 @@ from sureness.records import Record, note
 _SIGNS = np.array([-1, 1], np.int8)
 _SLIDER_LEVELS = 5
 _MOST_KINDS, _FEWEST_CELLS = 24, 64  # Beyond these, nodes for each trial cost less than a grid for each kind.
-_NODES, _ROUGH_NODES = 16, 8
+_NODES, _RATIO_NODES, _PANELS = (16, 8), (4, 2), (60, 20)  # For the exact likelihood, and the rough one.
 _LOG_TIMES = np.linspace(np.log(0.003), np.log(100), 128)
 
 _DRIFT = Parameter(
@@ -205,7 +206,8 @@ class TimedModel(Model, CutsSliders, Diagnoses, Completes, ScalesPriors, Precomp
             for side in ("s1", "s2")
         )
         parameters = (replace(_DRIFT, labels=self.levels, typical=usual or 1.0), *self.own, *_DELAY, *edges)
-        return (Stage(parameters, self._log_prob, self._starts, self._limits, rough=self._rough_log_prob),)
+        exact, rough = (partial(self._log_prob, rough=rough) for rough in (False, True))
+        return (Stage(parameters, exact, self._starts, self._limits, rough=rough, scored=True),)
 
     def priors(self, trials: Coded) -> Mapping[str, Prior]:
         size = np.average(np.abs(_signed(trials.columns, self.levels)), weights=trials["count"])
@@ -256,7 +258,7 @@ class TimedModel(Model, CutsSliders, Diagnoses, Completes, ScalesPriors, Precomp
         )
         return whole, above_low - above_high + 1e-12 * whole
 
-    def _by_kind(self, values: Values, table: Table, rated: bool) -> Array:
+    def _by_kind(self, values: Values, table: Table, rated: bool, rough: bool) -> Array:
         level, signed = np.repeat(self.kinds, 2, axis=0).T
         rows = {
             "level": level.astype(int),
@@ -268,29 +270,28 @@ class TimedModel(Model, CutsSliders, Diagnoses, Completes, ScalesPriors, Precomp
         edges = self._boundaries(values, rows["response"])[: None if rated else 0, :, None]
 
         def density(t: Array) -> Array:
-            above = self.density(values, trial, t, edges, False)
+            above = self.density(values, trial, t, edges, rough)
             return _between(above).reshape(-1, len(t))
 
         kind = 2 * table["kind"] + (table["response"] > 0) + rated * len(level) * table["rating"].astype(int)
         latest = table["rt"] - self.waiting(values)
-        return delay.by_kind(density, kind, latest, values["non_decision_range"], table["longest"][0])
+        return delay.by_kind(
+            density, kind, latest, values["non_decision_range"], table["longest"][0], _PANELS[rough]
+        )
 
     def _with_strays(self, values: Values, table: Table, density: Array) -> Array:
         share = values["contamination"]
         return normal.log((1 - share) * density + share / (2 * self.n_ratings * table["longest"]))
 
-    def _log_prob(self, values: Values, table: Table) -> Array:
+    def _log_prob(self, values: Values, table: Table, rough: bool) -> Array:
         if not self.kinds or len(table["rt"]) < _FEWEST_CELLS or "non_decision_range" in self.without:
-            return self._with_strays(values, table, self._by_trial(values, table, _NODES, False)[1])
+            return self._with_strays(values, table, self._by_trial(values, table, _NODES[rough], rough)[1])
         if not self.rating_times:
-            return self._with_strays(values, table, self._by_kind(values, table, True))
+            return self._with_strays(values, table, self._by_kind(values, table, True, rough))
         # Each trial's rating has a distribution of its own. It is a ratio, in which the error of few nodes cancels.
-        whole, rated = self._by_trial(values, table, 4, True)
+        whole, rated = self._by_trial(values, table, _RATIO_NODES[rough], True)
         share = (rated + normal.TINY / self.n_ratings) / (whole + normal.TINY)
-        return self._with_strays(values, table, self._by_kind(values, table, False) * share)
-
-    def _rough_log_prob(self, values: Values, table: Table) -> Array:
-        return self._with_strays(values, table, self._by_trial(values, table, _ROUGH_NODES, True)[1])
+        return self._with_strays(values, table, self._by_kind(values, table, False, rough) * share)
 
     def _limits(self, fixed: Values, table: Table) -> dict[str, tuple[Array, Array]]:
         """A level with no error has no finite drift."""

@@ -14,7 +14,6 @@ from sureness.models.parameters import Array
 
 Density = Callable[[Array], Array]
 SOONEST = 1e-6
-_PANELS = 60
 
 
 def rule(size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -33,24 +32,24 @@ def by_trial(density: Density, latest: Array, spread: Array, size: int) -> Array
     return (density(root**2) * root * weights[:, None]).sum(-2) * 2 * (last - first) / spread
 
 
-def by_kind(density: Density, kind: Array, latest: Array, spread: Array, longest: Array) -> Array:
+def by_kind(density: Density, kind: Array, latest: Array, spread: Array, longest: Array, n: int) -> Array:
     """From each kind of trial's distribution function, so that the cost hardly grows with the trials.
 
-    `density` gets a grid of times, and gives (kind, time). The grid is even in t^¼, and Simpson's rule sums it. The
-    log of that sum is smooth even where the density rises steeply from 0, so it is what is interpolated.
+    `density` gets a grid of times, and gives (kind, time). The grid is even in t^¼, and Simpson's rule sums its `n`
+    panels. The log of that sum is smooth even where the density rises steeply from 0, so it is what is interpolated.
     """
-    x = np.arange(1, 2 * _PANELS + 1) / (2 * _PANELS)
-    heights = keep(density(longest * x**4) * (4 * longest * x**3 / _PANELS))
-    ends, place = 2 * np.arange(1, _PANELS + 1), np.arange(1, 2 * _PANELS + 1)[:, None]
+    x = np.arange(1, 2 * n + 1) / (2 * n)
+    heights = keep(density(longest * x**4) * (4 * longest * x**3 / n))
+    ends, place = 2 * np.arange(1, n + 1), np.arange(1, 2 * n + 1)[:, None]
     simpson = np.where(place % 2, 4, 2) * (place < ends) + (place == ends)
     below = heights @ (simpson / 6) + normal.TINY
     log, slope = jnp.log(below), heights[:, 1::2] / below
     panels = keep(jnp.stack([log[:, :-1], jnp.diff(log), slope[:, :-1], slope[:, 1:]], -1)).reshape(-1, 4)
 
     spread = jnp.maximum(spread, SOONEST)
-    times = jnp.maximum(jnp.stack([latest - spread, latest]) / longest, _PANELS**-4.0)
-    at = keep(jnp.sqrt(jnp.sqrt(times)) * _PANELS - 1)
-    panel = jnp.clip(at.astype(int), 0, _PANELS - 2)
-    (start, rise, first, last), f = jnp.moveaxis(panels[kind * (_PANELS - 1) + panel], -1, 0), at - panel
+    times = jnp.maximum(jnp.stack([latest - spread, latest]) / longest, n**-4.0)
+    at = keep(jnp.sqrt(jnp.sqrt(times)) * n - 1)
+    panel = jnp.clip(at.astype(int), 0, n - 2)
+    (start, rise, first, last), f = jnp.moveaxis(panels[kind * (n - 1) + panel], -1, 0), at - panel
     found = jnp.exp(start + f * rise + f * (1 - f) * ((1 - f) * (first - rise) + f * (rise - last)))
     return (found[1] - found[0]) / spread
