@@ -36,6 +36,9 @@ class Stage:
     scored: bool = False
     """For a model's only stage, if it has a `rough` and its cells are trials: their scores spare the Hessian."""
 
+    def at(self, values: Values, table: Table, rough: bool) -> Array:
+        return (self.rough if rough and self.rough else self.log_prob)(values, table)
+
 
 class Likelihood(ABC):
     @property

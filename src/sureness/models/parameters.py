@@ -85,6 +85,8 @@ class Parameter(Quantity):
     """The elements rise. `bounds` and `link` are then those of the first; the others are gaps."""
     unit: Callable[[Values], Array] | None = None
     """It is searched and pooled in multiples of this function of the parameters before it."""
+    origin: Callable[[Values], Array] | None = None
+    """And it is measured from this one."""
     stretch: Callable[[Values], Array] | None = None
     """In a hierarchy, its link scale is multiplied by this function of the parameters before it."""
     profile: bool = False
@@ -102,11 +104,15 @@ class Parameter(Quantity):
             pieces = pieces @ np.triu(np.ones(self.shape * 2))
         if self.unit:
             pieces = pieces * self.unit(earlier)[..., None]
+        if self.origin:
+            pieces = pieces + self.origin(earlier)[..., None]
         return pieces if self.shape else pieces[..., 0]
 
     def pieces(self, value: np.ndarray, earlier: Values) -> np.ndarray:
         """The inverse of `assemble`, for a batch of units."""
         value = value.reshape(len(value), -1)
+        if self.origin:
+            value = value - np.reshape(self.origin(earlier), (-1, 1))
         if self.unit:
             value = value / np.reshape(self.unit(earlier), (-1, 1))
         return np.diff(value, prepend=0) if self.ordered else value

@@ -225,8 +225,7 @@ class Hierarchy:
         )
 
         def log_likelihood(values: Values, table: Table) -> Array:
-            parts = (stage.rough if rough and stage.rough else stage.log_prob for stage in self.model.stages)
-            return (table["count"] * sum(part(values, table) for part in parts)).sum()
+            return (table["count"] * sum(stage.at(values, table, rough) for stage in self.model.stages)).sum()
 
         values = jax.lax.optimization_barrier(values)
         if not (cut := [(i, block) for i, block in self.cell_blocks.items() if block.cut is not None]):

@@ -4,6 +4,7 @@ The outer products of the trials' scores give a curvature (Berndt, Hall, Hall & 
 likelihood will do. The exact gradients correct it as the search goes (BFGS), and a damping keeps steps safe.
 """
 
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -15,10 +16,11 @@ from scipy.linalg import lapack
 
 from sureness.inference import runtime
 from sureness.inference.search.newton import Minima, Problems
-from sureness.inference.search.space import Loss
+from sureness.inference.search.space import Loss, Space
 from sureness.models.parameters import Array
 
 _ROUNDS, _STEPS = 25, 25
+_SAMPLE = 512  # Trials, at least.
 _LEAST_GAIN = 2e-3  # In log likelihood, over a whole round.
 
 
@@ -28,12 +30,11 @@ def _slope(loss: Loss, point: Array, data: Any) -> Array:
 
 
 @partial(runtime.compiled, static_argnums=0)
-def _curvature(loss: Loss, point: Array, data: Any) -> Array:
-    (fixed, table), (stage,) = data, loss.space.likelihood.stages
+def _curvature(space: Space, point: Array, data: Any) -> Array:
+    (fixed, table), (stage,) = data, space.likelihood.stages
 
     def one(point: Array, trial: Any) -> Array:
-        assert stage.rough is not None
-        return stage.rough(loss.space.decode(point, fixed), runtime.take(trial, None))[0]
+        return stage.at(space.decode(point, fixed), runtime.take(trial, None), rough=True)[0]
 
     scores = jnp.nan_to_num(jax.vmap(jax.grad(one), (None, 0))(point, table)).clip(-1e5, 1e5)
     return scores.T * table["count"] @ scores
@@ -93,15 +94,32 @@ def _descend(
     return Minima(point, here[0], here[1:], outer, np.bool_(fell < 10 * tolerance))
 
 
+def _samples(data: Any) -> list[Any]:
+    """The trials dealt into equal parts, each of which stands for all."""
+    (fixed, table), n = data, len(data[1]["count"])
+    rows = np.arange(n + -n % (parts := max(n // _SAMPLE, 1))).reshape(-1, parts).T
+    return [
+        (fixed, {**runtime.take(table, x % n), "count": table["count"][x % n] * parts * (x < n)})
+        for x in rows
+    ]
+
+
 def minimise(loss: Loss, problems: Problems, tolerance: float) -> Minima:
+    """For a rough loss, a sample of the trials gives the curvature."""
+
     def solve(i: int) -> Minima:
         start, lower, upper, _, data = runtime.take(problems, i)
-        data = jax.device_put(data)
-        slope, curvature = (lambda x, f=f: np.asarray(f(loss, x, data)) for f in (_slope, _curvature))
+        data, samples = jax.device_put((data, _samples(data)[: 1 if loss.rough else None]))
         return _descend(
-            slope, curvature, np.clip(start, lower, upper), lower, upper, max(tolerance, _LEAST_GAIN)
+            lambda x: np.asarray(_slope(loss, x, data)),
+            lambda x: np.mean([_curvature(loss.space, x, sample) for sample in samples], axis=0),
+            np.clip(start, lower, upper),
+            lower,
+            upper,
+            max(tolerance, _LEAST_GAIN),
         )
 
-    first = problems.start[0], runtime.take(problems.data, 0)
-    list(runtime.in_threads(lambda f: f(loss, *first), (_slope, _curvature)))  # Both compile at once.
+    start, data = problems.start[0], runtime.take(problems.data, 0)
+    both = partial(_slope, loss, start, data), partial(_curvature, loss.space, start, _samples(data)[0])
+    list(runtime.in_threads(operator.call, both))  # They compile at once.
     return jax.tree.map(lambda *x: np.stack(x), *runtime.in_threads(solve, range(len(problems.start))))

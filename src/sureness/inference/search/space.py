@@ -92,9 +92,12 @@ class Loss:
 
     space: Space
     stage: int
+    rough: bool = False
 
     def __call__(self, point: Array, frozen: Array, data: tuple[Values, Table]) -> Array:
         fixed, table = data
         values = self.space.decode(point.__array_namespace__().concat([frozen, point]), fixed, self.stage + 1)
         values |= {p.name: values[p.name][table["item"]] for p in self.space.stages[self.stage] if p.per_item}
-        return -(table["count"] * self.space.likelihood.stages[self.stage].log_prob(values, table)).sum()
+        return -(
+            table["count"] * self.space.likelihood.stages[self.stage].at(values, table, self.rough)
+        ).sum()

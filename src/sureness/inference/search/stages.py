@@ -15,6 +15,7 @@ from sureness.models.parameters import Array, Values
 from sureness.models.protocols import Entangled, Solution
 
 _TOLERANCE = 1e-7
+_SCOUTING, _ALIKE, _BEHIND = 0.05, 0.2, 4.0  # In log likelihood.
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,16 @@ class Search:
         usual = {p.name: p.typical for p in self.space.free(self.stage)}
         return [self.space.encode(self.stage, {**usual, **start, **settled}, n) for start in starts]
 
-    def run(self, start: np.ndarray, lower: np.ndarray, upper: np.ndarray, tolerance: float) -> newton.Minima:
+    def run(
+        self, start: np.ndarray, lower: np.ndarray, upper: np.ndarray, tolerance: float, rough: bool = False
+    ) -> newton.Minima:
         problems = newton.Problems(start, lower, upper, self.frozen, (self.fixed, self.table))
-        method = scoring if self.space.likelihood.stages[self.stage].scored else newton
-        return method.minimise(Loss(self.space, self.stage), problems, tolerance)
+        method = scoring if self._scored else newton
+        return method.minimise(Loss(self.space, self.stage, rough), problems, tolerance)
+
+    @property
+    def _scored(self) -> bool:
+        return self.space.likelihood.stages[self.stage].scored
 
     def peaks(
         self, also_fixed: Mapping[str, float] | None = None, also: Sequence[np.ndarray] = ()
@@ -61,7 +68,13 @@ class Search:
         start = np.vstack(starts)
         pinned = np.isin(self.space.columns(self.stage), list(also_fixed or {}))
         lower, upper = (np.where(pinned, start, bound[units]) for bound in self.bounds())
-        found = self.take(units).run(start, lower, upper, _TOLERANCE)
+        if self._scored and len(starts) > 1:
+            scouts = self.take(units).run(start, lower, upper, _SCOUTING, rough=True)
+            kept, place = np.unique(_worth_finishing(scouts.value.reshape(-1, n)), return_inverse=True)
+            found = self.take(units[kept]).run(scouts.point[kept], lower[kept], upper[kept], _TOLERANCE)
+            found = take(found, place.ravel())
+        else:
+            found = self.take(units).run(start, lower, upper, _TOLERANCE)
         found = jax.tree.map(lambda x: x.reshape(len(starts), n, *x.shape[1:]), found)
         # A search that ended well wins a tie with one that didn't.
         return take(found, (np.argsort(found.value - 1e-3 * found.converged, axis=0), np.arange(n)))
@@ -84,6 +97,14 @@ class Search:
         follow = -inverse @ cross.mT
         carried = follow @ earlier
         return np.block([[earlier, carried.mT], [carried, inverse + carried @ follow.mT]])
+
+
+def _worth_finishing(losses: np.ndarray) -> np.ndarray:
+    """For (start, unit), the flat index of each search; or of the unit's best, if it is far behind or repeats one."""
+    order = np.argsort(losses, axis=0)
+    ranked = np.take_along_axis(losses, order, 0)
+    own = (np.diff(ranked, axis=0, prepend=-np.inf) > _ALIKE) & (ranked < ranked[0] + _BEHIND)
+    return np.where(own, order, order[0]) * losses.shape[1] + np.arange(losses.shape[1])
 
 
 Settle = Callable[[Search, np.ndarray, np.ndarray], np.ndarray]

@@ -11,7 +11,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -79,7 +79,7 @@ _DELAY = (
         bounds=(0, 0.5),
     ),
 )
-POSITIVE_BOUNDARY = Parameter(
+_POSITIVE_BOUNDARY = Parameter(
     "boundary", "", LOG, prior=GAPS, bounds=(0, math.inf), exact=(-math.inf, math.inf), ordered=True
 )
 
@@ -118,6 +118,8 @@ class TimedModel(Model, CutsSliders, Diagnoses, Completes, ScalesPriors, Precomp
     """Each level and signed strength that occurs, if they are few."""
     one_press: bool = False
     rating_times: bool = False
+    usual: tuple[float, float] = (1.0, 0.0)
+    """A usual trial's strength and time of rating, to one digit so that studies can share compiled code."""
     without: frozenset[str] = frozenset()
     """The parameters that are fixed at 0, over which nothing need be averaged."""
     units: tuple[tuple[str, float], ...] = field(default=(), compare=False)
@@ -129,7 +131,10 @@ class TimedModel(Model, CutsSliders, Diagnoses, Completes, ScalesPriors, Precomp
     sensitivity = "drift"
     Options = TimedOptions
     paradigm = timed.TimedChoice(timed.TimedTrials)
-    boundary: ClassVar[Parameter] = POSITIVE_BOUNDARY
+
+    @property
+    def boundary(self) -> Parameter:
+        return _POSITIVE_BOUNDARY
 
     @property
     @abstractmethod
@@ -162,12 +167,16 @@ class TimedModel(Model, CutsSliders, Diagnoses, Completes, ScalesPriors, Precomp
         levels = trials.labels["level"] if "level" in trials else ()
         kinds = np.unique(_kinds(trials, levels))
         one_press = options.one_press or "one_press" in trials
+        rating_times = timed.has_rating_times(trials) and not one_press
+        strength = np.average(np.abs(_signed(trials.columns, levels)), weights=trials["count"])
+        later = np.nanmedian(trials["confidence_rt"]) if rating_times else 0
         return cls(
             max(len(trials.scale.levels), 2),
             levels,
             tuple((int(x.real), x.imag) for x in kinds.tolist()) if len(kinds) <= _MOST_KINDS else (),
             one_press,
-            timed.has_rating_times(trials) and not one_press,
+            rating_times,
+            (float(f"{strength:.1g}"), float(f"{later:.1g}")),
             units=tuple(
                 (x, float(trials[f"{x}_in_ms"].mean())) for x in timed.TIMES if f"{x}_in_ms" in trials
             ),

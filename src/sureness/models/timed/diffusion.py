@@ -145,7 +145,6 @@ class TwoStage(TimedModel):
     """Two-stage diffusion: confidence is the evidence some time after the choice. It gives the v-ratio."""
 
     name = "two_stage"
-    boundary = Parameter("boundary", "", prior=Prior(0.5, 1.5, 0.7), ordered=True)
     headline: ClassVar[tuple[str, ...]] = ("v_ratio", "separation", "post_decision")
     source = (
         "Pleskac, T. J., & Busemeyer, J. R. (2010). Two-stage dynamic signal detection: A theory of choice, decision "
@@ -162,6 +161,26 @@ class TwoStage(TimedModel):
             "simulation, give a --rating-time"
         )
         return (*_DECISION, _POST_DECISION, replace(_V_RATIO, why_fixed=why), *self.further)
+
+    @property
+    def boundary(self) -> Parameter:
+        """As a z score of what is usually felt. On their own scale, boundaries must follow every other parameter."""
+        return Parameter(
+            "boundary",
+            "",
+            prior=Prior(0, 1.5, 0.5, least=0.5),
+            ordered=True,
+            origin=lambda values: self._usually_felt(values)[0],
+            unit=lambda values: self._usually_felt(values)[1],
+        )
+
+    def _usually_felt(self, values: Values) -> tuple[Array, Array]:
+        """Its mean and SD, for a trial of middling drift and decision time."""
+        (strength, later), a = self.usual, values["separation"]
+        drift = values["drift"].mean(-1) if self.levels else values["drift"] * strength
+        trial, t = Trial(drift, 0.6 * drift, 1, later), a * a / (5 + a * drift)
+        mean, spread, divisor = self._felt(values, trial, t, a / 2)
+        return mean / divisor, (spread + 0.01) ** 0.5 / divisor
 
     def waiting(self, values: Values) -> Array:
         return values["non_decision"] + (values["post_decision"] if self.one_press else 0)
