@@ -44,6 +44,8 @@ _SLIDER_LEVELS = 5
 _MOST_KINDS, _FEWEST_CELLS = 24, 64  # Beyond these, nodes for each trial cost less than a grid for each kind.
 _NODES, _RATIO_NODES, _PANELS = (16, 8), (4, 2), (60, 20)  # For the exact likelihood, and the rough one.
 _LOG_TIMES = np.linspace(np.log(0.003), np.log(100), 128)
+LOOSE = 0.25
+"""The least SD across people of a variability's log. Pooled tightly, it would pin down what it trades off against."""
 
 _DRIFT = Parameter(
     "drift",
@@ -66,7 +68,7 @@ _DELAY = (
         "How much longer that time can be.",
         LOG,
         typical=0.15,
-        prior=Prior(-1.8, 0.8, 0.5),
+        prior=Prior(-1.8, 0.8, 0.4, least=LOOSE),
         bounds=(1e-4, 100),
         exact=(0, 100),
     ),
@@ -168,7 +170,7 @@ class TimedModel(Model, CutsSliders, Diagnoses, Completes, ScalesPriors, Precomp
         kinds = np.unique(_kinds(trials, levels))
         one_press = options.one_press or "one_press" in trials
         rating_times = timed.has_rating_times(trials) and not one_press
-        strength = np.average(np.abs(_signed(trials.columns, levels)), weights=trials["count"])
+        strength = np.abs(_signed(trials.columns, levels)).mean()
         later = np.nanmedian(trials["confidence_rt"]) if rating_times else 0
         return cls(
             max(len(trials.scale.levels), 2),

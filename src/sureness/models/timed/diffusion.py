@@ -20,7 +20,7 @@ from sureness.models import normal
 from sureness.models.parameters import LOG, LOGIT, SQUARE, Array, Parameter, Values
 from sureness.models.populations import Prior
 from sureness.models.timed import delay
-from sureness.models.timed.base import Rough, TimedModel, Trial
+from sureness.models.timed.base import LOOSE, Rough, TimedModel, Trial
 
 _SWITCH = 0.25  # In t / separation². Each series is good to 1e-6 on its side.
 _GUESSES = ((0.6, 0.2, 0.6), (0.15, 0.1, 1.0), (0.95, 0.4, 0.3), (0.35, 0.45, 0.3))
@@ -34,7 +34,7 @@ def _variability(name: str, meaning: str, typical: float) -> Parameter:
         meaning,
         LOG,
         typical=typical,
-        prior=Prior(-0.7, 0.8, 0.5),
+        prior=Prior(-0.7, 0.8, 0.4, least=LOOSE),
         bounds=(1e-3, 30),
         exact=(0, 100),
         search=SQUARE,
@@ -64,7 +64,7 @@ _DECISION = (
         "The width of the range over which that start varies from trial to trial.",
         LOGIT,
         typical=0.2,
-        prior=Prior(-1, 0.8, 0.5),
+        prior=Prior(-1, 0.8, 0.4, least=LOOSE),
         bounds=(1e-3, 1),
         exact=(0, 1),
         search=SQUARE,
