@@ -13,7 +13,7 @@ import sureness
 from sureness.progress import unheard
 
 REAL = Path(__file__).resolve().parents[2] / "shared/data/offloading/hu2019_exp2a.csv"
-PEOPLE, DRAWS = 27, 150
+PEOPLE = 27
 STAGED, JOINT = "offloading", "offloading_joint"
 TRUTHS = {
     "equal criteria": ({"difficult": (0.5, 0.1), "easy": (0.5, 0.1)}, [STAGED] * 5),
@@ -41,13 +41,12 @@ def study(truth: dict[str, tuple[float, float]], seed: int) -> pd.DataFrame:
     return pd.concat(parts).sort_index().pipe(lambda x: x.drop(columns=x.filter(like="true_").columns))
 
 
-def report(name: str, model: str, trials: object, formula: str = "criterion ~ difficulty") -> None:
-    draws = DRAWS if model == JOINT else None
-    fit = sureness.fit(model, trials, formula=formula, draws=draws, seed=1, say=unheard)
+def report(name: str, model: str, trials: object) -> None:
+    fit = sureness.fit(model, trials, formula="criterion ~ difficulty", seed=1, say=unheard)
     row = fit.contrasts.set_index("parameter").loc["criterion"]
     r_hat = fit.group.query("parameter == 'criterion'")["r_hat"].max()
     found = "{mean:.2f} [{lower:.2f}, {upper:.2f}]".format_map(row)
-    print(f"{name}; {model}; {formula}: easy less difficult {found}, R-hat {r_hat:.2f}", flush=True)
+    print(f"{name}; {model}: easy less difficult {found}, R-hat {r_hat:.2f}", flush=True)
 
 
 def main() -> int:
@@ -57,7 +56,6 @@ def main() -> int:
     if REAL.exists():
         report("Experiment 2a", STAGED, REAL)
         report("Experiment 2a", JOINT, REAL)
-        report("Experiment 2a", JOINT, REAL, "criterion + bias ~ difficulty")
     return 0
 
 

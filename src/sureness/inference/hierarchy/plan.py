@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -123,10 +124,16 @@ def make(
     followed = {True: shared, False: shared}
     if shared and not all(p.prior.follows_amounts for p in free):
         followed[False] = units.of_factors(shared)
-    own = {
-        p.name: asked.get(p.name, followed[p.prior.follows_amounts] if p.prior.follows else usual[p.name])
-        for p in free
-    }
+    cells = reduce(
+        crossed, (asked[p.name] for p in free if p.name in asked and isinstance(p.prior, ByCell)), "1"
+    )
+
+    def terms(p: Parameter) -> str:
+        if not p.prior.follows:
+            return usual[p.name]
+        return cells if isinstance(p.prior, ByCell) else followed[p.prior.follows_amounts]
+
+    own = {p.name: asked.get(p.name, terms(p)) for p in free}
     full = {name: crossed(rhs, apart) for name, rhs in own.items()}
     normal = {
         rhs: units.design(rhs) for rhs in {full[p.name] for p in free if not isinstance(p.prior, ByCell)}
@@ -213,7 +220,7 @@ def make(
 
 
 def crossed(rhs: str, apart: str) -> str:
-    rhs = "" if rhs == "1" else rhs
+    rhs, apart = ("" if x == "1" else x for x in (rhs, apart))
     return f"({rhs}) * {apart}" if rhs and apart and rhs != apart else rhs or apart or "1"
 
 

@@ -6,6 +6,7 @@ confidence ~ Normal(P + bias, plus the believed benefit if rated with a hint; re
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import jax
@@ -19,7 +20,7 @@ from sureness.models import normal
 from sureness.models.base import Stage, Table
 from sureness.models.offloading.choices import SHARE, FreeChoices, Offloading, Stakes, ways_to_vary
 from sureness.models.parameters import LOG, Array, Parameter, Values, logit_between
-from sureness.models.populations import Common, Prior
+from sureness.models.populations import Beta, Common, Prior
 from sureness.models.protocols import (
     BuildsOn,
 )
@@ -57,6 +58,7 @@ _ERRORS = (
         prior=replace(_STANDARD, varies_by=("difficulty",)),
     ),
 )
+_NODES = 24
 _SLIDER = Slider(Scale(0, 1, 0.01), "censored")
 _ANSWERS = {"asked": np.arange(4) > 1, "correct": np.arange(4) % 2 > 0}
 
@@ -145,7 +147,14 @@ class OffloadingJoint(Offloading):
 
     @property
     def _parameters(self) -> tuple[Parameter, ...]:
-        return (*super()._parameters, *_rating_parameters(self.threshold))
+        """Ratings that differ between conditions for reasons of their own would otherwise move the criterion."""
+        *shares, noise = _rating_parameters(self.threshold)
+        return (*super()._parameters, *(replace(p, prior=Beta(follows=True)) for p in shares), noise)
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        *forced, free = super().stages
+        return (*forced, replace(free, rough=partial(self._log_prob, size=_NODES // 2)))
 
     def tabulate(self, trials: Coded) -> tally.Tally:
         answers = {role: trials[role] > 0 for role in ("asked", "correct")}
@@ -171,8 +180,8 @@ class OffloadingJoint(Offloading):
             inside,
         )
 
-    def _log_prob(self, values: Values, table: Table) -> Array:
-        return normal.log(self._integral(values, table, *self._nodes(values, table["recall"], 24)))
+    def _log_prob(self, values: Values, table: Table, size: int = _NODES) -> Array:
+        return normal.log(self._integral(values, table, *self._nodes(values, table["recall"], size)))
 
     def _rate(self, key: Array, values: Values, p: Array, shown: Table) -> dict[str, Array]:
         predicted = _predict(values, self.threshold, p, shown["confidence_type"] > 0)
