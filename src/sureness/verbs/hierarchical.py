@@ -1,7 +1,9 @@
 """A hierarchical fit, from trials to tables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
@@ -97,13 +99,13 @@ class Together:
         plan, draws, rng = self.plan, self.settings["draws"], runtime.generator(self.settings["seed"])
         with runtime.computing():
             with progress("Sampling", 0) as advance:
-                found = (
-                    bayes.from_prior(plan, rng, draws)
+                found, alone = (
+                    (bayes.from_prior(plan, rng, draws), None)
                     if self.settings["prior_only"]
-                    else bayes.sample(plan, rng, draws, advance)
+                    else self._sample(rng, advance)
                 )
             with progress("Summarising", None):
-                rows, singles = tables.people(plan, found)
+                rows, singles = tables.people(plan, found, alone)
                 cells, compared = tables.groups(plan, found)
                 items, latent = tables.items(plan, found), tables.latent(found)
         order = list(dict.fromkeys(name.parameter for name in [*cells, *found.population]))
@@ -130,9 +132,20 @@ class Together:
             "posterior": found.posterior,
         }
         return fields, [
-            *self._notes(found.stats, rows[MISFIT].sum(), tables.fits_alone(plan)),
+            *self._notes(found.stats, rows[MISFIT].sum(), alone is not None),
             *found.problems,
         ]
+
+    def _sample(
+        self, rng: np.random.Generator, advance: Callable[[int, int], None]
+    ) -> tuple[bayes.Draws, pd.DataFrame | None]:
+        """With the unpooled estimates. They and a slow import use the cores that compiling leaves idle."""
+        with ThreadPoolExecutor(1) as pool:
+            meanwhile = pool.submit(runtime.computing()(tables.unpooled), self.plan)
+            pool.submit(import_module, "arviz_stats")
+            found = bayes.sample(self.plan, rng, self.settings["draws"], advance)
+        alone = meanwhile.result()
+        return found, tables.unpooled(self.plan, found) if alone is None else alone
 
     def _estimates(self, rows: pd.DataFrame, converged: bool) -> tuple[pd.DataFrame, np.ndarray]:
         """With a row for those left out too; and each row's place in `rows`, or −1."""

@@ -36,16 +36,24 @@ def _quantities(plan: Plan) -> list[Quantity]:
     )
 
 
-def people(plan: Plan, draws: Draws) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
-    """A row for each person and condition, at their mean of any covariate; and the draws of single values.
-
-    The column `ORIGIN` has the unit of the trials that a row belongs to.
-    """
-    units, found, model = plan.units, draws.posterior, plan.hierarchy.model
+def _rows(plan: Plan) -> tuple[pd.DataFrame, np.ndarray, Coded]:
+    """Each unit's person and condition; its row among those; and the trials by row."""
+    units = plan.units
     keys = units.frame[plan.factors].assign(**{ORIGIN: units.origin}).iloc[:, ::-1]
     row = keys.groupby(list(keys)).ngroup().to_numpy()
+    return keys, row, replace(units.coded, unit=row[units.coded.unit], n_units=int(row.max()) + 1)
+
+
+def people(
+    plan: Plan, draws: Draws, alone: pd.DataFrame | None
+) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+    """A row for each person and condition, at their mean of any covariate; and the draws of single values.
+
+    `alone` is what `unpooled` gave. The column `ORIGIN` has the unit of the trials that a row belongs to.
+    """
+    units, found, model = plan.units, draws.posterior, plan.hierarchy.model
+    keys, row, trials = _rows(plan)
     first = np.unique(row, return_index=True)[1]
-    trials = replace(units.coded, unit=row[units.coded.unit], n_units=len(first))
     share = units.coded.total() / np.maximum(trials.total()[row], 1e-300)
     matrices = [
         Matrices(*(pd.DataFrame(m * share[:, None]).groupby(row).sum().to_numpy() for m in pair))
@@ -61,13 +69,12 @@ def people(plan: Plan, draws: Draws) -> tuple[pd.DataFrame, dict[str, np.ndarray
     implied = derived.implied(model, some, trials)
     columns[MISFIT] = derived.misfit(model, some, implied, trials) & bool(draws.stats)
     values |= derived.by_formula(model, values) | implied
-    alone = _unpooled(plan, draws, trials) if draws.stats and fits_alone(plan) else {}
     columns[BEYOND] = np.zeros(len(first), bool)
     for quantity in _quantities(plan):
         stacked = values[quantity.name].reshape(len(values[quantity.name]), len(first), -1)
         for name, column in zip(quantity.columns, stacked.T, strict=True):
             columns |= _columns(name, column)
-        if quantity.name in alone:
+        if alone is not None and quantity.name in alone:
             own = columns[f"{quantity.name}_unpooled"] = alone[quantity.name].to_numpy()
             columns[BEYOND] |= (own < 0) & (quantity.link is LOG)
     frame = pd.concat([keys.iloc[first, ::-1].reset_index(drop=True), pd.DataFrame(columns)], axis=1)
@@ -75,19 +82,17 @@ def people(plan: Plan, draws: Draws) -> tuple[pd.DataFrame, dict[str, np.ndarray
     return frame, singles
 
 
-def fits_alone(plan: Plan) -> bool:
-    """Whether one person's data suffice, once any items are known."""
-    return "mle" in plan.hierarchy.model.methods or any(p.per_item for p in plan.hierarchy.parameters)
-
-
-def _unpooled(plan: Plan, draws: Draws, trials: Coded) -> pd.DataFrame:
-    """Each row by maximum likelihood."""
-    model, fixed = plan.hierarchy.model, dict(plan.inputs.fixed)
-    if own := [p.name for p in model.parameters if p.per_item]:
-        values = draws.posterior.values(
-            slice(None), slice(1), {"item": np.arange(len(trials.labels["item"]))[None]}
-        )
+def unpooled(plan: Plan, draws: Draws | None = None) -> pd.DataFrame | None:
+    """Each row by maximum likelihood, if one person's data suffice. Any items must first be known, from `draws`."""
+    model, fixed, trials = plan.hierarchy.model, dict(plan.inputs.fixed), _rows(plan)[2]
+    if own := [p.name for p in plan.hierarchy.parameters if p.per_item]:
+        if draws is None:
+            return None
+        every = {"item": np.arange(len(trials.labels["item"]))[None]}
+        values = draws.posterior.values(slice(None), slice(1), every)
         fixed |= {name: values[name][:, 0].mean(0) for name in own}
+    elif "mle" not in model.methods:
+        return None
     return estimates.fit(model, trials, fixed, False, lambda _: None)
 
 
