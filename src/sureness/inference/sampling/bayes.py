@@ -88,7 +88,7 @@ def sample(
     """With `draws`, exactly that many a chain. `tick` is told of iterations done, and of more to come."""
     chains = Chains(plan.hierarchy, plan.inputs, start.geometry(plan), rng, lambda done: tick(done, 0))
     fewest = _FEWEST // 2 if plan.inputs.table["count"].size > _COSTLY else _FEWEST
-    log, goal, retries, restarts = _Log(chains), draws or fewest, 0, 0
+    log, goal, retries = _Log(chains), draws or fewest, 0
 
     def expect(draws: int) -> None:
         tick(0, CHAINS * THINNING * draws)
@@ -113,13 +113,15 @@ def sample(
         short = np.nanmax([ESS / table["ess_bulk"].min(), (table["r_hat"].max() - 1) / (R_HAT - 1), 1])
         hopeless = log.diverges or goal >= _MOST or (goal >= 4 * _FEWEST and goal * short > 4 * _MOST)
         # Someone's own draws may be stuck, however well the population's mix.
-        found = None if draws else jumps.find(plan.hierarchy, shape, log.whole, chains.jumps, bool(problems))
-        if found and restarts < _RETRIES:
-            log, chains.jumps, restarts, goal = _Log(chains), found, restarts + 1, fewest
+        if not (draws or chains.jumps) and jumps.needed(plan.hierarchy, shape, log.whole, bool(problems)):
+            chains.learn_jumps(log.whole)
+            log, goal = _Log(chains), fewest
             expect(goal)
             continue
         if draws or not problems or hopeless:
             break
+        if chains.jumps:
+            chains.learn_jumps(log.whole)
         more = min(int(np.ceil(goal * np.clip(short - 0.9, 0.2, 0.6) / _ROUND)) * _ROUND, _MOST - goal)
         expect(more)
         chains.follow(table["ess_bulk"].min() / (CHAINS * log.n))

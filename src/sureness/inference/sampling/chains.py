@@ -1,6 +1,7 @@
 """Chains that run side by side, and their shared warm-up."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -92,9 +93,13 @@ class Chains:
         positions, gradients = self._window(*_REFINING)
         self._reshape(shape.refine, positions, gradients)
         seen = self.geometry.position(old.coordinates(positions[::2]))
-        self.jumps = jumps.find(self.hierarchy, self.geometry, seen.reshape(CHAINS, -1, seen.shape[-1]), None)
+        if jumps.needed(self.hierarchy, self.geometry, seen := seen.reshape(CHAINS, -1, seen.shape[-1])):
+            self.learn_jumps(seen)
         self.friction = _FRICTION
         self._window(*_SETTLING)
+
+    def learn_jumps(self, draws: np.ndarray) -> None:
+        self.jumps = jumps.learn(self.hierarchy, self.geometry, draws, self.rng)
 
     def _window(self, n: int, rate: float) -> tuple[np.ndarray, np.ndarray]:
         steps = self.run(n, rate, lambda steps: steps)
@@ -105,13 +110,14 @@ class Chains:
     def run(self, n: int, rate: float, keep: Callable[[Steps], Any]) -> Any:
         """What `keep` takes of each stretch of `n` more iterations, joined along (chain, iteration)."""
         advance, tuning = self._advancer(), Tuning(self.leaps, np.float64(self.friction), np.float64(rate))
-        look, stretch = (self._looker(), _BETWEEN_JUMPS) if self.jumps else (None, STRETCH)
+        stretch = _BETWEEN_JUMPS if self.jumps else STRETCH
+        heights = partial(kernel.heights_at, self.hierarchy, self._on_device, jax.device_put(self.geometry))
 
         def run_chain(job: tuple[int, np.random.Generator]) -> tuple[State, Any]:
             state, rng, parts = runtime.take(self.states, job[0]), job[1], []
             for done in range(0, n, stretch):
-                if self.jumps and look:
-                    landed = self.jumps.attempt(state.position, lambda x: look(x).heights, rng)
+                if self.jumps:
+                    landed = self.jumps.attempt(state.position, lambda x: np.asarray(heights(x)), rng)
                     state = state._replace(position=landed)
                 size = min(stretch, n - done)
                 state, steps = advance(state, tuning, _noise(state, size, rng), 2 * size)

@@ -1,7 +1,8 @@
-"""Metropolis jumps for people whose likelihood has two peaks, between which a chain seldom travels.
+"""Jumps for people whose likelihood has two peaks, between which a chain seldom travels.
 
-Given the population, people are independent. Each is offered points from a mixture of normals, one for every stretch
-of the earlier draws, and accepts or declines on their own.
+Given the population, people are independent. Each is offered points from a mixture of normals, one for every cluster
+of their earlier draws, and picks among those and their own point by importance weights, which leaves the posterior as
+it is (Andrieu, Doucet & Holenstein 2010).
 """
 
 from collections.abc import Callable
@@ -10,13 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+from scipy.cluster import vq
 
 from sureness.inference.hierarchy.density import Hierarchy
 from sureness.inference.sampling.geometry import Geometry
 
 _PIECES = 2  # Of each chain.
 _APART = (3.0, 1.0)  # The variance between the pieces' means, over that within them.
-_TRIES = 20
+_TRIES, _CLUSTERS = 15, 6
+_MOST = 64  # People. All are evaluated at once, so jumps for many cost little more than for one.
 
 
 def _places(hierarchy: Hierarchy, geometry: Geometry) -> np.ndarray:
@@ -30,52 +33,65 @@ class Jumps(NamedTuple):
     people: np.ndarray
     places: np.ndarray
     means: np.ndarray
-    """As (component, person, coordinate)."""
+    """As (cluster, person, coordinate)."""
     roots: np.ndarray
+    inverses: np.ndarray
 
     def _log_density(self, x: np.ndarray) -> np.ndarray:
-        scores = np.linalg.solve(self.roots, (x - self.means)[..., None])
-        return special.logsumexp(-(scores**2).sum((-2, -1)) / 2 - np.linalg.slogdet(self.roots)[1], axis=0)
+        """Of (point, person, coordinate), as (person, point)."""
+        scores = self.inverses @ (x.transpose(1, 2, 0) - self.means[..., None])
+        heights = np.log(np.diagonal(self.inverses, axis1=-2, axis2=-1)).sum(-1, keepdims=True)
+        return special.logsumexp(heights - (scores**2).sum(-2) / 2, axis=0)
 
     def attempt(
         self, position: np.ndarray, by_person: Callable[[np.ndarray], np.ndarray], rng: np.random.Generator
     ) -> np.ndarray:
-        def weight(position: np.ndarray) -> np.ndarray:
-            return by_person(position)[self.people] - self._log_density(position[self.places])
-
-        position, current, rows = position.copy(), weight(position), np.arange(len(self.people))
-        for _ in range(_TRIES):
-            chosen, offer = (rng.integers(len(self.means), size=len(rows)), rows), position.copy()
-            noise = rng.normal(size=(*self.places.shape, 1))
-            offer[self.places] = self.means[chosen] + (self.roots[chosen] @ noise)[..., 0]
-            offered = weight(offer)
-            taken = offered - current > -rng.exponential(size=len(rows))
-            position[self.places[taken]], current[taken] = offer[self.places[taken]], offered[taken]
-        return position
+        """`by_person` gives each person's log density at each of several positions."""
+        rows, offers = np.arange(len(self.people)), np.tile(position, (1 + _TRIES, 1))
+        chosen = rng.integers(_CLUSTERS, size=(_TRIES, len(rows))), rows
+        noise = rng.normal(size=(_TRIES, *self.places.shape, 1))
+        offers[1:, self.places] = self.means[chosen] + (self.roots[chosen] @ noise)[..., 0]
+        weights = by_person(offers).T[self.people] - self._log_density(offers[:, self.places])
+        picked = (np.nan_to_num(weights, nan=-np.inf) + rng.gumbel(size=weights.shape)).argmax(1)
+        offers[0, self.places] = offers[picked[:, None], self.places]
+        return offers[0]
 
 
-def find(
-    hierarchy: Hierarchy,
-    geometry: Geometry,
-    draws: np.ndarray,
-    earlier: Jumps | None,
-    suspected: bool = False,
-) -> Jumps | None:
-    """For the people on whom these chains disagree, and those of `earlier`. None if there is nobody new.
+def _disagreement(places: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """For each person, the variance between the means of the chains' pieces, over that within them."""
+    n = draws.shape[1] // _PIECES
+    pieces = draws[:, : n * _PIECES].reshape(-1, n, draws.shape[-1])
+    between, within = pieces.mean(1).var(0), np.median(pieces.var(1), axis=0) + 1e-9
+    return (between / within)[places].max(-1, initial=0)
 
-    Less disagreement will do if it is `suspected` of holding the population back.
-    """
-    places, n = _places(hierarchy, geometry), draws.shape[1] // _PIECES
-    pieces = draws[:, : n * _PIECES].reshape(-1, n, draws.shape[-1])[..., places].astype(float)
-    means, variances = pieces.mean(1), pieces.var(1) + 1e-9
-    people = np.flatnonzero((means.var(0) > _APART[suspected] * np.median(variances, axis=0)).any(-1))
-    before = earlier.people if earlier else people[:0]
-    # Where the chains disagree on many, they are slow for some other reason.
-    if not len(np.setdiff1d(people, before)) or len(people) > max(3, len(places) / 5):
-        return None
-    people = np.union1d(people, before)
-    centred = (pieces - means[:, None])[:, :, people].transpose(0, 2, 3, 1)
-    ridge = 0.02 * variances[:, people, :, None] * np.eye(places.shape[1])
-    return Jumps(
-        people, places[people], means[:, people], np.linalg.cholesky(centred @ centred.mT / n + ridge)
+
+def needed(hierarchy: Hierarchy, geometry: Geometry, draws: np.ndarray, suspected: bool = False) -> bool:
+    """Whether the chains disagree on a few people. Less will do if it is `suspected` of holding the population back."""
+    apart = _disagreement(_places(hierarchy, geometry), draws) > _APART[suspected]
+    return 0 < apart.sum() <= max(3, len(apart) / 5)  # If on many, they are slow for some other reason.
+
+
+def _clusters(draws: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Means and covariances. Each cluster is offered as often, so a peak that was seldom visited is not neglected."""
+    variances = draws.var(0) + 1e-9
+    scores = draws / np.sqrt(variances)
+    labels, _ = vq.vq(scores, vq.kmeans(scores, _CLUSTERS, iter=1, thresh=1e-3, rng=rng)[0])
+    groups = [draws[labels == label] for label in np.resize(np.unique(labels), _CLUSTERS)]
+    means, prior = [x.mean(0) for x in groups], len(variances)
+    sums = [
+        (x - mean).T @ (x - mean) + np.diag(prior * variances / 4)
+        for x, mean in zip(groups, means, strict=True)
+    ]
+    return np.array(means), np.array(
+        [1.3 * total / (len(x) + prior) for total, x in zip(sums, groups, strict=True)]
     )
+
+
+def learn(hierarchy: Hierarchy, geometry: Geometry, draws: np.ndarray, rng: np.random.Generator) -> Jumps:
+    """From draws as (chain, draw, coordinate), for the people on whom the chains disagree most."""
+    places = _places(hierarchy, geometry)
+    people = np.argsort(-_disagreement(places, draws))[:_MOST]
+    found = (_clusters(np.vstack(draws[..., own]).astype(float), rng) for own in places[people])
+    means, covariances = (np.stack(part, axis=1) for part in zip(*found, strict=True))
+    roots = np.linalg.cholesky(covariances)
+    return Jumps(people, places[people], means, roots, np.linalg.inv(roots))

@@ -92,6 +92,11 @@ def _heights(
     return total, jnp.append(people, total)
 
 
+@partial(runtime.compiled, for_sampling=True, static_argnums=0)
+def heights_at(hierarchy: Hierarchy, inputs: Inputs, geometry: Geometry, positions: Array) -> Array:
+    return jax.lax.map(lambda position: _heights(hierarchy, inputs, geometry, position, False)[1], positions)
+
+
 def _point(
     hierarchy: Hierarchy, inputs: Inputs, geometry: Geometry, position: Array, known: Array, wanted: Array
 ) -> Point:
