@@ -192,6 +192,18 @@ def test_one_person_in_two_spellings_is_one(other, columns):
     same(CLEAN.assign(participant=CLEAN.participant.mask(CLEAN.index < 60, other)).drop(columns=columns))
 
 
+def test_an_id_in_wide_digits_is_the_same_person():
+    numbered = CLEAN.assign(participant=CLEAN.participant.str[1:])
+    same(numbered.assign(participant=numbered.participant.mask(numbered.index == 5, "\uff11")), numbered)
+
+
+@pytest.mark.parametrize("word", ["NaN", "NA", "#N/A"])
+def test_a_word_for_no_value_among_numbered_people_is_nobody(word):
+    trials = CLEAN.assign(participant=CLEAN.participant.mask(CLEAN.index == 5, word))
+    stops(trials, f"not named.*participant != '{word}'")
+    same(trials, CLEAN.drop(index=5), where=f"participant != '{word}'")
+
+
 def test_two_whole_runs_under_like_labels():
     assert len(numbers(CLEAN.replace({"participant": {"S2": "S001"}}))) == 8
     stops(CLEAN.replace({"participant": {"S2": "s1"}}), '"S1" and "s1" could be one person or two')

@@ -9,9 +9,12 @@ from scipy import integrate, special, stats
 
 import sureness
 from sureness import InputError
+from sureness.inference.hierarchy import plan
 from sureness.inference.runtime import computing
+from sureness.models import settings
 from sureness.models.offloading.choices import Offloading
 from sureness.models.offloading.confidence import OffloadingConfidence, OffloadingJoint
+from sureness.verbs.prepare import prepare
 
 ANSWERS = {"asked": np.array([0, 0, 1, 1]) > 0, "correct": np.array([0, 1, 0, 1]) > 0}
 HARD = list(itertools.product([0.0001, 0.3, 0.9, 0.9999], [0.001, 0.5, 8, 3000]))
@@ -240,3 +243,12 @@ def test_schedule_is_the_papers():
 def test_bad_input(made, change, options, message):
     with pytest.raises(InputError, match=message):
         sureness.fit("offloading", change(made), **options)
+
+
+def test_the_joint_model_s_ratings_vary_by_what_the_criterion_does():
+    trials = sureness.simulate("offloading_joint", participants=3, saving=False, trials=40, seed=1)
+    prepared = prepare("offloading_joint", trials, {})
+    model, fixed = settings.with_fixed(prepared.model)
+    for asked, terms in (({}, "1"), ({"criterion": "difficulty"}, "difficulty")):
+        formulas = plan.make(model, prepared.trials, fixed, asked).formulas
+        assert [formulas[x] for x in ("bias", "belief_intercept", "hint_benefit")] == [terms, terms, "1"]

@@ -18,7 +18,9 @@ _SHARES = {
     "a forgotten pair by {values}",
 }
 _GLOSSES = {
-    "precision": " So ratings strayed by about {inverse:.0f} points in 100 from what the model predicts of them.",
+    "precision": " So the noise in the ratings had an SD of about {inverse:.0f} points in 100.",
+    "precision_learning bias": " That is what the model predicts when the options are worth the same and the "
+    "previous rating was at the bottom of the scale.",
     "precision_irt bias": " That is how far ratings would exceed the chance of being right if the scale had no ends.",
     "ordinal sensitivity": " That is how far {better} shifted the ratings, in {scale}.",
     "ordinal bias": " It is in {scale}: above 0, a middling answer is mostly rated in the upper half of the scale.",

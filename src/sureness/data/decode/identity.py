@@ -108,8 +108,12 @@ def refuse_unnamed_people(table: Source, names: Mapping[str, str], reading: Read
 
 
 def plain_labels(labels: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Without case and separators; and without leading zeros too."""
-    plain = labels.str.casefold().str.replace(r"(?<!\d)[\s_-]+|[\s_-]+(?!\d)", "", regex=True)
+    """Without case, separators and wide forms; and without leading zeros too."""
+    plain = (
+        labels.str.normalize("NFKC")
+        .str.casefold()
+        .str.replace(r"(?<!\d)[\s_-]+|[\s_-]+(?!\d)", "", regex=True)
+    )
     return plain, plain.str.replace(r"(?<![\d.])0+(?=\d)", "", regex=True)
 
 
@@ -117,7 +121,7 @@ def one_spelling(table: Source, names: Mapping[str, str]) -> Source:
     """S1 and s1 are one person. So are 1 and 01, where their trials are two parts of one run."""
     cells = Cells.of(table, names["participant"])
     labels = pd.Series(cells.text[:-1], dtype="str")
-    if not labels.str.contains(r"\D|^0").any():
+    if not labels.str.contains(r"[^0-9]|^0").any():
         return table
     plain, keys = plain_labels(labels)
     if keys.is_unique:

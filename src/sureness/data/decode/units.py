@@ -17,15 +17,19 @@ def find_people(table: Source, column: str | None, kept: np.ndarray | None) -> t
         return _people_from_files(table)
     cells = Cells.of(table, column)
     seen = pd.unique(cells.codes)
-    seen = seen[cells.text[seen] != ""]
+    named = seen[~cells.blank[seen]]
+    # NA may be someone's initials, but not where every other label has a number.
+    numbered = len(named) and pd.Index(cells.text[named]).str.contains(r"\d").all()
+    seen = named if numbered else seen[cells.text[seen] != ""]
     lookup = np.full(len(cells.text), -1, np.int32)
     lookup[seen], labels = pd.factorize(cells.text[seen])
     person = lookup[cells.codes]
     if (nobody := person < 0 if kept is None else (person < 0) & kept).any():
+        row = int(nobody.argmax())
         raise InputError(
-            f"{cells.place(int(nobody.argmax()))}: the participant is not named. "
+            f"{cells.place(row)}: the participant is not named. "
             "Fill it in or, if such rows are nobody's trials, leave them out with "
-            f"--where \"{as_word(column)} != ''\"."
+            f"--where \"{as_word(column)} != '{cells.text[cells.codes[row]]}'\"."
         )
     return person, labels
 

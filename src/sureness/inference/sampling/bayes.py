@@ -88,7 +88,7 @@ def sample(
     """With `draws`, exactly that many a chain. `tick` is told of iterations done, and of more to come."""
     chains = Chains(plan.hierarchy, plan.inputs, start.geometry(plan), rng, lambda done: tick(done, 0))
     fewest = _FEWEST // 2 if plan.inputs.table["count"].size > _COSTLY else _FEWEST
-    log, goal, retries = _Log(chains), draws or fewest, 0
+    log, goal, retries, restarts = _Log(chains), draws or fewest, 0, 0
 
     def expect(draws: int) -> None:
         tick(0, CHAINS * THINNING * draws)
@@ -113,9 +113,10 @@ def sample(
         short = np.nanmax([ESS / table["ess_bulk"].min(), (table["r_hat"].max() - 1) / (R_HAT - 1), 1])
         hopeless = log.diverges or goal >= _MOST or (goal >= 4 * _FEWEST and goal * short > 4 * _MOST)
         # Someone's own draws may be stuck, however well the population's mix.
-        if not (draws or chains.jumps) and jumps.needed(plan.hierarchy, shape, log.whole, bool(problems)):
+        suspected = bool(problems) and not chains.jumps
+        if not draws and restarts < _RETRIES and jumps.needed(plan.hierarchy, shape, log.whole, suspected):
             chains.learn_jumps(log.whole)
-            log, goal = _Log(chains), fewest
+            log, goal, restarts = _Log(chains), fewest, restarts + 1
             expect(goal)
             continue
         if draws or not problems or hopeless:
