@@ -32,12 +32,44 @@ def make(formula, trials=None, prior=None):
     return plan.make(prepared.model, prepared.trials, {}, formulas.parse(formula), prior)
 
 
+def any_sites(hierarchy, rng):
+    sites = []
+    for members, stacks in hierarchy.groups:
+        for precision, pull, coupling in hierarchy.blank_sites()[stacks]:
+            coupling = rng.normal(size=coupling.shape)
+            coupling[:, hierarchy.leaders(members)] = 0
+            sites.append(Site(rng.exponential(5, precision.shape), rng.normal(0, 3, pull.shape), coupling))
+    assert any(site.coupling.any() for site in sites)
+    return sites
+
+
+def test_warm_up_s_changes_of_coordinates_undo_each_other_and_follow_the_chain_rule():
+    chosen, rng = make("m_ratio ~ task"), np.random.default_rng(2)
+    hierarchy = chosen.hierarchy
+    column, *deviations = hierarchy.from_prior(chosen.inputs, 1, rng)
+    populations, _ = hierarchy.populations(column, chosen.inputs.priors)
+    (normal,) = hierarchy.normals(populations, any_sites(hierarchy, rng), chosen.inputs)
+    deviations, scores = np.array(deviations), normal.scores(deviations)
+    assert np.array(normal.deviations(scores)) == pytest.approx(deviations)
+    pulls, way = rng.normal(size=(2, *deviations.shape))
+
+    def density(deviations):
+        scores = normal.scores(list(deviations))
+        return (pulls * normal.effects(scores)).sum() + normal.log_density(scores).sum()
+
+    gradient = normal.posterior_gradient(scores, list(pulls))
+    assert (way * gradient).sum() == pytest.approx(
+        (density(deviations + way) - density(deviations - way)) / 2
+    )
+    assert np.array(normal.likelihood_gradient(scores, gradient)) == pytest.approx(pulls)
+
+
 def test_any_sites_give_the_multivariate_normal_population():
     """The coordinates' density, less the log Jacobian of the effects, is SciPy's density of the effects."""
     chosen, rng = make("m_ratio ~ task * group"), np.random.default_rng(1)
     hierarchy = chosen.hierarchy
     column, *deviations = (x[0] for x in hierarchy.from_prior(chosen.inputs, 1, rng))
-    sites = [Site(rng.exponential(5, x.shape), rng.normal(0, 3, x.shape)) for x in deviations]
+    sites = any_sites(hierarchy, rng)
     populations, _ = hierarchy.populations(column, chosen.inputs.priors)
     effects, density = hierarchy.effects(populations, deviations, sites, chosen.inputs)
     expected = sum(

@@ -88,6 +88,20 @@ class Hierarchy:
         firsts = (self.blocks[members[0]] for members, _ in self.groups)
         return [False, *(not block.per_item for block in firsts for _ in range(block.n_stacks))]
 
+    def leaders(self, members: Sequence[int]) -> list[int]:
+        """The rows of a group that its ordered parameters follow, if it has any."""
+        ordered = {p.name for p in self.parameters if p.ordered}
+        follows = [self.blocks[i].parameter in ordered for i in members for _ in range(self.blocks[i].rows)]
+        return [row for row, x in enumerate(follows) if not x] * any(follows)
+
+    def blank_sites(self) -> list[Site]:
+        """They say nothing, so the deviations are the scores."""
+        return [
+            Site(np.zeros(shape), np.zeros(shape), np.zeros((len(self.leaders(members)), *shape)))
+            for members, stacks in self.groups
+            for shape in self.shapes[1:][stacks]
+        ]
+
     def place(self, index: int) -> tuple[slice, slice]:
         """A block's stacks, and its rows in them."""
         members, stacks = next(group for group in self.groups if index in group[0])
@@ -124,9 +138,8 @@ class Hierarchy:
             roots = xp.stack(
                 [populations[i].root for i in members for _ in range(self.blocks[i].size)], axis=-1
             )
-            found.append(
-                Normal(means, [[roots[..., t, s, :, None] for s in range(t + 1)] for t in own], sites[stacks])
-            )
+            root = [[roots[..., t, s, :, None] for s in range(t + 1)] for t in own]
+            found.append(Normal(means, root, sites[stacks], self.leaders(members)))
         return found
 
     def effects(

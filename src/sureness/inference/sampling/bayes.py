@@ -10,7 +10,6 @@ import pandas as pd
 
 from sureness.inference import runtime
 from sureness.inference.hierarchy import population
-from sureness.inference.hierarchy.effects import Site
 from sureness.inference.hierarchy.plan import Plan
 from sureness.inference.hierarchy.posterior import Posterior
 from sureness.inference.runtime import CHAINS
@@ -137,8 +136,7 @@ def sample(
 def from_prior(plan: Plan, rng: np.random.Generator, draws: int | None) -> Draws:
     hierarchy, n = plan.hierarchy, min(draws or KEPT, KEPT // CHAINS)
     coordinates = hierarchy.from_prior(plan.inputs, CHAINS * n, rng)
-    sites = [Site(np.zeros(shape), np.zeros(shape)) for shape in hierarchy.shapes[1:]]
-    flat = geometry.plain([np.zeros(shape) for shape in hierarchy.shapes], sites)
+    flat = geometry.plain([np.zeros(shape) for shape in hierarchy.shapes], hierarchy.blank_sites())
     populations, _ = hierarchy.populations(coordinates[0].reshape(CHAINS, n, -1, 1), plan.inputs.priors)
     posterior = _posterior(plan, flat, flat.position(coordinates), rng, informed=False)
     return Draws(

@@ -130,11 +130,23 @@ def _root(draws: np.ndarray, gradients: np.ndarray) -> np.ndarray:
     return (scale * _power(inverse @ _power(half @ spread @ half, 0.5) @ inverse, 0.5)).transpose(1, 2, 0)
 
 
-def _site(values: np.ndarray, gradients: np.ndarray, variance: Array) -> Site:
-    """From the likelihood's gradients: what it says of each effect, given the prior of the person's others."""
-    marginal = (_root(values, gradients - values / variance) ** 2).sum(1)
-    precision = np.maximum(1 / marginal - 1 / variance, 0)
-    return Site(precision, gradients.mean(0) + precision * values.mean(0))
+def _site(values: np.ndarray, gradients: np.ndarray, variance: Array, leaders: Sequence[int]) -> Site:
+    """From the likelihood's gradients: what it says of each effect, given the prior of the person's others.
+
+    What it says of a follower is for given values of the leaders.
+    """
+    root, rows, centre = (
+        _root(values, gradients - values / variance).transpose(2, 0, 1),
+        list(leaders),
+        values.mean(0),
+    )
+    shared = root[:, rows] @ root.mT
+    slopes = np.linalg.solve(shared[..., rows], shared)
+    slopes[..., rows] = 0
+    left = np.maximum((root**2).sum(-1) - (slopes * shared).sum(1), 1e-12).T
+    precision, coupling = np.maximum(1 / left - 1 / variance, 0), slopes.transpose(1, 2, 0) / left
+    pull = gradients.mean(0) + precision * centre - (coupling * centre[rows, None]).sum(0)
+    return Site(precision, pull, coupling)
 
 
 def adapt(
@@ -159,8 +171,9 @@ def adapt(
         for mean, effect, gradient, row in zip(
             before.mean, before.effects(scores), by_value, before.root, strict=True
         ):
-            sites.append(_site((mean + effect)[:n], gradient[:n], sum((x[:n] ** 2).mean(0) for x in row)))
-        after = Normal(before.mean, before.root, sites[own])
+            variance = sum((x[:n] ** 2).mean(0) for x in row)
+            sites.append(_site((mean + effect)[:n], gradient[:n], variance, before.leaders))
+        after = Normal(before.mean, before.root, sites[own], before.leaders)
         stacks[own], slopes[own] = after.deviations(scores), after.posterior_gradient(scores, by_value)
     draws = [column, *stacks]
     roots = [_root(x[:n], gradient[:n]) for x, gradient in zip(draws, [slope, *slopes], strict=True)]

@@ -6,7 +6,6 @@ import numpy as np
 
 from sureness.inference import derived
 from sureness.inference.hierarchy.blocks import Block, BlockPriors, sd_coordinate
-from sureness.inference.hierarchy.effects import Site
 from sureness.inference.hierarchy.plan import Plan
 from sureness.inference.sampling.geometry import Geometry, plain
 from sureness.inference.search import stages
@@ -55,7 +54,7 @@ def _on_link_scale(
 def geometry(plan: Plan) -> Geometry:
     """Narrow sites at the rough values, and a population that describes those."""
     hierarchy, column = plan.hierarchy, []
-    sites = [Site(np.zeros(shape), np.zeros(shape)) for shape in hierarchy.shapes[1:]]
+    sites = hierarchy.blank_sites()
     with np.errstate(all="ignore"):  # A person's data may give no value.
         values = _own_estimates(plan)
         rough = {
