@@ -89,6 +89,8 @@ class Parameter(Quantity):
     """And it is measured from this one."""
     stretch: Callable[[Values], Array] | None = None
     """In a hierarchy, its link scale is multiplied by this function of the parameters before it."""
+    adjusts: bool = False
+    """The data pin it down only for given values of the others, so the sampler moves it with them, as if `ordered`."""
     profile: bool = False
     """Curvature misleads, so take its interval from the profile likelihood."""
     fixed: bool = False

@@ -89,9 +89,9 @@ class Hierarchy:
         return [False, *(not block.per_item for block in firsts for _ in range(block.n_stacks))]
 
     def leaders(self, members: Sequence[int]) -> list[int]:
-        """The rows of a group that its ordered parameters follow, if it has any."""
-        ordered = {p.name for p in self.parameters if p.ordered}
-        follows = [self.blocks[i].parameter in ordered for i in members for _ in range(self.blocks[i].rows)]
+        """The rows of a group that its followers move with, if it has any."""
+        followers = {p.name for p in self.parameters if p.ordered or p.adjusts}
+        follows = [self.blocks[i].parameter in followers for i in members for _ in range(self.blocks[i].rows)]
         return [row for row, x in enumerate(follows) if not x] * any(follows)
 
     def blank_sites(self) -> list[Site]:

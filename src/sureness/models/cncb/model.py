@@ -72,6 +72,7 @@ _NOISE = Parameter(
     bounds=(0.001, 100),
     exact=(0, 1000),
     search=ANGLE,
+    adjusts=True,
     profile=True,
 )
 _BOOST = Parameter(

@@ -53,6 +53,7 @@ _DRIFT = Parameter(
     LOG,
     prior=Prior(0, 1.2, 0.7),
     bounds=(0, math.inf),
+    adjusts=True,
 )
 _DELAY = (
     Parameter(
@@ -61,6 +62,7 @@ _DELAY = (
         LOG,
         typical=0.3,
         prior=Prior(-1.1, 0.8, 0.5),
+        adjusts=True,
         bounds=(0, math.inf),
     ),
     Parameter(

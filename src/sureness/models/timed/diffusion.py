@@ -49,6 +49,7 @@ _DECISION = (
         typical=1.5,
         prior=Prior(0.4, 0.6, 0.4),
         bounds=(0.05, 30),
+        adjusts=True,
         search=LOG,
     ),
     Parameter(

@@ -61,6 +61,7 @@ class Race(TimedModel, Derives):
             typical=1.0,
             prior=Prior(0, 0.7, 0.4),
             bounds=(0.02, 20),
+            adjusts=True,
             search=LOG,
         )
         return (
