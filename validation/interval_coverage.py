@@ -90,14 +90,15 @@ def main() -> int:
     parser.add_argument("model", nargs="*", default=registry.names())
     parser.add_argument("--people", type=int, default=ALONE, help="Fits by maximum likelihood.")
     parser.add_argument("--studies", type=int, default=25, help="Hierarchical fits of each model.")
+    parser.add_argument("--seed", type=int, default=1, help="Of the first study.")
     arguments, failed = parser.parse_args(), False
     for name in arguments.model:
         study, start, people, groups = Study(name), time.perf_counter(), [], []
         alone = study.model.methods[0] == "mle"
-        if alone:
+        if alone and arguments.people:
             people += study.of_people(*study.fit(arguments.people, 0, "mle"))
         unconverged = 0
-        for seed in range(1, arguments.studies + 1):
+        for seed in range(arguments.seed, arguments.seed + arguments.studies):
             truth, fit = study.fit(PEOPLE, seed, "bayes")
             unconverged += not fit.converged
             groups += study.of_group(fit)

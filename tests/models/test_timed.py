@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import jax
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from timed_stories import EDGES, VALUES, story
 import sureness
 from sureness.inference import runtime
 from sureness.models import settings
+from sureness.studies import times as report_times
 from sureness.verbs.prepare import prepare
 
 PLAIN = {"start_range": 0, "non_decision_range": 0}
@@ -156,3 +159,14 @@ def test_the_report_has_a_section_on_times(timed_ratings, tmp_path):
     assert times["median_rt"].tolist() == pytest.approx([x["rt"].median() for x in people], abs=1e-4)
     assert ("v_ratio" in times) == timed_ratings
     assert not timed_ratings or times["v_ratio"].median() == pytest.approx(0.7, abs=0.25)
+
+
+def test_a_few_dozen_trials_give_the_report_no_v_ratio():
+    people = [story("two_stage", 40, i, v_ratio=0.7, **PLAIN).assign(participant=i) for i in range(3)]
+    trials, found = (
+        sureness.read(pd.concat(people, ignore_index=True)),
+        SimpleNamespace(tables={}, records=[]),
+    )
+    report_times.add(found, trials)
+    assert [one.kind for one in found.records] == ["too_few_for_v_ratio"]
+    assert "v_ratio" not in found.tables["times"]

@@ -109,7 +109,9 @@ def _of_term(effects: list[Effect], simple: Sequence[Effect]) -> Iterator[str]:
     first, clear = effects[0], [one for one in effects if one.clear]
     kind, times = ("correlations", 1) if "across" in first.facts else ("differences", first.what.times)
     each = [f"{_compared(x)}, {words.interval(*words.scaled(x.found, times))}" for x in clear]
-    unit = f", in{first.what.unit}" * (kind == "differences" and " points" in first.what.unit)
+    unit = f", in{first.what.unit}" * (
+        kind == "differences" and any(word in first.what.unit for word in (" points", " seconds"))
+    )
     verb = "was" if len(clear) == 1 else "were"
     yield (
         f"For {first.what.name}, {len(clear) or 'none'} of the {len(effects)} {kind} by "

@@ -6,6 +6,7 @@ from sureness import plot
 from sureness.reports import fits, typical, words
 from sureness.reports.page import Page
 from sureness.studies.analysis import Analysis
+from sureness.studies.times import LARGEST_RATIO
 from sureness.studies.two_choice import by_difficulty
 
 
@@ -27,7 +28,9 @@ def add(page: Page, analysis: Analysis, group: Any) -> None:
             f"within a person, the rank correlation of time and rating averaged {words.interval(*link)}.",
         )
     fit, caption = analysis.fits.get("two_stage"), "Response times at each rating, over everyone's trials."
-    if fit is None:
+    if short := [one for one in analysis.records if one.kind == "too_few_for_v_ratio"]:
+        page.text("times", str(short[0]))
+    elif fit is None:
         page.text(
             "times",
             "There is no v-ratio, because that needs the time from each answer to its rating. If the file has "
@@ -45,7 +48,7 @@ def add(page: Page, analysis: Analysis, group: Any) -> None:
         page.methods.append(
             "The v-ratio (Desender et al., 2022) is from a two-stage diffusion model (Pleskac & Busemeyer, 2010) with "
             "a share of stray trials, and no variability in the start or the non-decision time. It was fitted to "
-            "each participant by maximum likelihood."
+            f"each participant by maximum likelihood. Ratios beyond ±{LARGEST_RATIO} were left out of the effects."
         )
         page.references += [fits.source("two_stage"), words.REFERENCES["v_ratio"]]
         page.files["two_stage_estimates.csv"] = fit.estimates

@@ -6,12 +6,15 @@ import pandas as pd
 from sureness.data.trials import Trials
 from sureness.paradigms import timed
 from sureness.progress import unheard
+from sureness.records import record
 from sureness.studies.analysis import Analysis
 from sureness.verbs.fit import fit
 from sureness.verbs.prepare import prepare
 
 WITHOUT_RANGES = {"start_range": 0, "non_decision_range": 0}
 """As in Desender, Vermeylen & Verguts (2022). It leaves nothing to integrate."""
+FEWEST_TRIALS, LARGEST_RATIO = 100, 5
+"""With fewer trials the drift is often near 0, and a ratio to it runs off to values that would decide any mean."""
 
 
 def add(result: Analysis, cells: Trials) -> None:
@@ -29,9 +32,15 @@ def add(result: Analysis, cells: Trials) -> None:
         "rt_confidence_correlation": sums["both"] / np.sqrt(sums["rt"] * sums["confidence"]),
     }
     result.tables["times"] = trials.units.assign(**columns).dropna(subset="median_rt")
-    if timed.has_rating_times(coded) and "one_press" not in coded:
+    if not timed.has_rating_times(coded) or "one_press" in coded:
+        return
+    if np.median((n := coded.total())[n > 0]) < FEWEST_TRIALS:
+        wording = "There is no v-ratio, because it needs at least {n} trials for each person and condition."
+        result.records.append(record("too_few_for_v_ratio", wording, n=FEWEST_TRIALS))
+    else:
         with result.part("The v-ratio"):
             found = fit("two_stage", cells, fix=WITHOUT_RANGES, intervals=False, say=unheard)
             result.keep(found, "two_stage_")
-            usable = found.estimates["v_ratio"].where(found.estimates["status"] == "ok")
+            ratio = found.estimates["v_ratio"]
+            usable = ratio.where((found.estimates["status"] == "ok") & (ratio.abs() < LARGEST_RATIO))
             result.tables["times"] = result.tables["times"].assign(v_ratio=usable)
