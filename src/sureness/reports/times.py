@@ -28,7 +28,7 @@ def add(page: Page, analysis: Analysis, group: Any) -> None:
             f"within a person, the rank correlation of time and rating averaged {words.interval(*link)}.",
         )
     fit, caption = analysis.fits.get("two_stage"), "Response times at each rating, over everyone's trials."
-    if short := [one for one in analysis.records if one.kind == "too_few_for_v_ratio"]:
+    if short := analysis.found("too_few_for_v_ratio"):
         page.text("times", str(short[0]))
     elif fit is None:
         page.text(
