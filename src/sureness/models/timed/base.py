@@ -44,6 +44,8 @@ _SLIDER_LEVELS = 5
 _MOST_KINDS, _FEWEST_CELLS = 24, 64  # Beyond these, nodes for each trial cost less than a grid for each kind.
 _NODES, _RATIO_NODES, _PANELS = (16, 8), (4, 2), (60, 20)  # For the exact likelihood, and the rough one.
 _LOG_TIMES = np.linspace(np.log(0.003), np.log(100), 128)
+_DOUBT = 0.01
+"""The longest time ends the strays' range, and so would pass for a stray too readily, which thins the fitted tail."""
 LOOSE = 0.25
 """The least SD across people of a variability's log. Pooled tightly, it would pin down what it trades off against."""
 
@@ -293,8 +295,9 @@ class TimedModel(Model, CutsSliders, Diagnoses, Completes, ScalesPriors, Precomp
         )
 
     def _with_strays(self, values: Values, table: Table, density: Array) -> Array:
-        share = values["contamination"]
-        return normal.log((1 - share) * density + share / (2 * self.n_ratings * table["longest"]))
+        share, longest = values["contamination"], table["longest"]
+        stray = jnp.where(table["rt"] < longest, 1, _DOUBT) / (2 * self.n_ratings * longest)
+        return normal.log((1 - share) * density + share * stray)
 
     def _log_prob(self, values: Values, table: Table, rough: bool) -> Array:
         if not self.kinds or len(table["rt"]) < _FEWEST_CELLS or "non_decision_range" in self.without:
