@@ -42,8 +42,9 @@ def ends(
             break
         here, pinned = target[todo], np.arange(point.shape[1]) == column[todo, None]
         start = np.where(pinned, (side[todo] * here)[:, None], point[todo])
-        bounds = (np.where(pinned, start, bound[todo]) for bound in (lower, upper))
-        found = search.take(unit[todo]).run(start, *bounds, tolerance=2e-3)  # type: ignore[misc]
+        low, high = (np.where(pinned, start, bound[todo]) for bound in (lower, upper))
+        part = search.take(unit[todo])
+        found = part.run(part.scout(start, low, high).point if part.scored else start, low, high, 2e-3)
         root = np.sqrt(np.maximum(2 * (found.value - value[todo]), 1e-6))
         # The signed root of the deviance has variance 1, plus what it inherits from the frozen estimates.
         shift = (found.gradient[:, :n_frozen] - pull[todo]) / root[:, None]

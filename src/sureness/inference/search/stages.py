@@ -52,11 +52,14 @@ class Search:
         self, start: np.ndarray, lower: np.ndarray, upper: np.ndarray, tolerance: float, rough: bool = False
     ) -> newton.Minima:
         problems = newton.Problems(start, lower, upper, self.frozen, (self.fixed, self.table))
-        method = scoring if self._scored else newton
+        method = scoring if self.scored else newton
         return method.minimise(Loss(self.space, self.stage, rough), problems, tolerance)
 
+    def scout(self, start: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> newton.Minima:
+        return self.run(start, lower, upper, _SCOUTING, rough=True)
+
     @property
-    def _scored(self) -> bool:
+    def scored(self) -> bool:
         return self.space.likelihood.stages[self.stage].scored
 
     def peaks(
@@ -68,8 +71,8 @@ class Search:
         start = np.vstack(starts)
         pinned = np.isin(self.space.columns(self.stage), list(also_fixed or {}))
         lower, upper = (np.where(pinned, start, bound[units]) for bound in self.bounds())
-        if self._scored and len(starts) > 1:
-            scouts = self.take(units).run(start, lower, upper, _SCOUTING, rough=True)
+        if self.scored and len(starts) > 1:
+            scouts = self.take(units).scout(start, lower, upper)
             kept, place = np.unique(_worth_finishing(scouts.value.reshape(-1, n)), return_inverse=True)
             found = self.take(units[kept]).run(scouts.point[kept], lower[kept], upper[kept], _TOLERANCE)
             found = take(found, place.ravel())
