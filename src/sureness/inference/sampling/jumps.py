@@ -68,7 +68,7 @@ def _disagreement(places: np.ndarray, draws: np.ndarray) -> np.ndarray:
 def needed(hierarchy: Hierarchy, geometry: Geometry, draws: np.ndarray, suspected: bool = False) -> bool:
     """Whether the chains disagree on a few people. Less will do if it is `suspected` of holding the population back."""
     apart = _disagreement(_places(hierarchy, geometry), draws) > _APART[suspected]
-    return 0 < apart.sum() <= max(3, len(apart) / 5)  # If on many, they are slow for some other reason.
+    return 0 < int(apart.sum()) <= max(3, len(apart) / 5)  # If on many, something else is slow.
 
 
 def _clusters(draws: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +91,7 @@ def learn(hierarchy: Hierarchy, geometry: Geometry, draws: np.ndarray, rng: np.r
     """From draws as (chain, draw, coordinate), for the people on whom the chains disagree most."""
     places = _places(hierarchy, geometry)
     people = np.argsort(-_disagreement(places, draws))[:_MOST]
-    found = (_clusters(np.vstack(draws[..., own]).astype(float), rng) for own in places[people])
+    found = (_clusters(draws[..., own].reshape(-1, len(own)).astype(float), rng) for own in places[people])
     means, covariances = (np.stack(part, axis=1) for part in zip(*found, strict=True))
     roots = np.linalg.cholesky(covariances)
     return Jumps(people, places[people], means, roots, np.linalg.inv(roots))
